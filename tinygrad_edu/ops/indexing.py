@@ -1,0 +1,88 @@
+"""Reading and writing part of an array. The parts of the index are inputs with no gradient."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .elementwise import clone, mask
+from .op import Array, Op
+
+
+class Patch(NamedTuple):
+    """A gradient that is zero except at `key`.
+
+    It is added to the total where it belongs, so T slices of an array cost one pass over that
+    array in backward, and not T passes.
+    """
+
+    shape: tuple[int, ...]
+    key: tuple[Any, ...]
+    values: Array
+
+    def dense(self) -> Array:
+        return scatter_add(self.values, *self.key, shape=self.shape)
+
+
+class Hole(NamedTuple):
+    """A gradient that is `values` except at `key`, where it is zero. It too saves a pass."""
+
+    key: tuple[Any, ...]
+    values: Array
+
+    def dense(self) -> Array:
+        return assign(self.values, 0, *self.key)
+
+
+def may_repeat(key: tuple[Any, ...]) -> bool:
+    """Only an array of positions can name an element twice."""
+    return any(isinstance(part, np.ndarray) and part.dtype != bool for part in key)
+
+
+def add_at(total: Array, key: tuple[Any, ...], values: Array) -> Array:
+    """`total[key] += values`, where an element that is named twice gets both."""
+    if may_repeat(key):
+        np.add.at(total, key, values)
+    else:
+        total[key] += values
+    return total
+
+
+def _assign(x: Array, value: Array, *key: Any) -> Array:
+    out = np.array(x)
+    out[key] = value
+    return out
+
+
+def _value_rule(grad: Array, out: Array, x: Array, value: Array, *key: Any) -> Array:
+    part = grad[key]
+    if not may_repeat(key):
+        return clone(part)
+    # Of several writes to one element only the last had any effect. Replay them to see which.
+    writes = np.arange(np.prod(part.shape, dtype=int)).reshape(part.shape)
+    last = np.empty(x.shape, int)
+    last[key] = writes
+    return mask(part, last[key] == writes)
+
+
+index = Op(
+    "index",
+    lambda x, *key: x[key],
+    [lambda grad, out, x, *key: Patch(x.shape, key, grad)],
+    "grad where x was read, 0 elsewhere",
+    integers=True,
+    view=True,
+)
+scatter_add = Op(
+    "scatter_add",
+    lambda x, *key, shape: add_at(np.zeros(shape, x.dtype), key, x),
+    [lambda grad, out, x, *key, shape: grad[key]],
+    "grad where x was added",
+    integers=True,
+)
+assign = Op(
+    "assign",
+    _assign,
+    [lambda grad, out, x, value, *key: Hole(key, grad), _value_rule],
+    ["grad, but 0 where value was written", "grad where value was written"],
+    integers=True,
+)

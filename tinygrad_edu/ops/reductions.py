@@ -1,0 +1,179 @@
+"""Ops that combine elements along `dims`, a tuple of dims counted from 0."""
+
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .elementwise import mask
+from .op import Array, Op
+from .shapes import along, cat, expand, permute, reshape
+
+Dims: TypeAlias = tuple[int, ...]
+
+# These are np.sum and its kin without their microseconds of preamble.
+add_up: Any = np.add.reduce
+multiply_up: Any = np.multiply.reduce
+largest: Any = np.maximum.reduce
+smallest: Any = np.minimum.reduce
+
+
+def _align(reduced: Array, x: Array, dims: Dims) -> Array:
+    """Put back the dims that a reduction of x dropped, so that it broadcasts against x."""
+    if reduced.ndim in (0, x.ndim):
+        return reduced
+    return reshape(reduced, shape=tuple(1 if dim in dims else n for dim, n in enumerate(x.shape)))
+
+
+def _count(x: Array, dims: Dims) -> int:
+    return math.prod([x.shape[dim] for dim in dims])
+
+
+# Sums
+
+
+def _sum(x: Array, dims: Dims, keepdim: bool) -> Array:
+    return add_up(x, dims, None if x.dtype.kind == "f" else np.int64, keepdims=keepdim)
+
+
+def _sum_rule(grad: Array, out: Array, x: Array, dims: Dims, keepdim: bool) -> Array:
+    return expand(_align(grad, x, dims), shape=x.shape)
+
+
+def _mean_rule(grad: Array, out: Array, x: Array, dims: Dims, keepdim: bool) -> Array:
+    return _sum_rule(grad / (_count(x, dims) or 1), out, x, dims, keepdim)
+
+
+def _cumsum(x: Array, dim: int) -> Array:
+    return np.cumsum(x, dim, None if x.dtype.kind == "f" else np.int64)
+
+
+def _cumsum_rule(grad: Array, out: Array, x: Array, dim: int) -> Array:
+    backwards = along(dim, slice(None, None, -1))
+    return cumsum(grad[backwards], dim=dim)[backwards]
+
+
+total = Op("sum", _sum, [_sum_rule], "1", integers=True)
+mean = Op("mean", lambda x, dims, keepdim: _sum(x, dims, keepdim) / _count(x, dims), [_mean_rule], "1/n")
+cumsum = Op("cumsum", _cumsum, [_cumsum_rule], "grad, summed from the end", integers=True)
+
+# Products
+
+
+def _others(x: Array) -> Array:
+    """For each row, the product of all the other rows. It never divides, so zeros are safe."""
+    n, one = x.shape[0], np.ones((1, *x.shape[1:]), x.dtype)
+    if n <= 1:
+        return one[:n]
+    if n % 2:
+        return _others(cat(x, one, dim=0))[:n]
+    first, second = x[: n // 2], x[n // 2 :]
+    other_pairs = _others(first * second)
+    return cat(other_pairs * second, other_pairs * first, dim=0)
+
+
+def _prod(x: Array, dims: Dims, keepdim: bool) -> Array:
+    return multiply_up(x, dims, None if x.dtype.kind == "f" else np.int64, keepdims=keepdim)
+
+
+def _prod_rule(grad: Array, out: Array, x: Array, dims: Dims, keepdim: bool) -> Array:
+    order = (*dims, *(dim for dim in range(x.ndim) if dim not in dims))
+    moved = permute(x, dims=order)
+    others = _others(reshape(moved, shape=(_count(x, dims), *moved.shape[len(dims) :])))
+    others = permute(reshape(others, shape=moved.shape), dims=tuple(map(order.index, range(x.ndim))))
+    return _align(grad, x, dims) * others
+
+
+prod = Op("prod", _prod, [_prod_rule], "the product of the others", integers=True)
+
+# Extremes. Ties share the gradient equally, or with `first` it all goes to the first of them.
+
+
+def _extreme_rule(grad: Array, out: Array, x: Array, dims: Dims, keepdim: bool, first: bool) -> Array:
+    chosen = np.asarray((x == _align(out, x, dims)) | np.isnan(x))
+    grad = _align(grad, x, dims)
+    if first:
+        return mask(grad, chosen & (np.cumsum(chosen, dims[0], np.int32) == 1))
+    return mask(grad / add_up(chosen, dims, x.dtype, keepdims=True), chosen)
+
+
+amax = Op(
+    "max",
+    lambda x, dims, keepdim, first: largest(x, dims, keepdims=keepdim),
+    [_extreme_rule],
+    "[x is the largest]",
+    integers=True,
+)
+amin = Op(
+    "min",
+    lambda x, dims, keepdim, first: smallest(x, dims, keepdims=keepdim),
+    [_extreme_rule],
+    "[x is the smallest]",
+    integers=True,
+)
+
+# Norms
+
+
+def _norm(x: Array, dims: Dims, keepdim: bool, p: float) -> Array:
+    # Scaling by a power of two is exact, and keeps the powers from overflowing or vanishing.
+    _, exponent = np.frexp(largest(abs(x), dims, keepdims=True, initial=0))
+    scaled = _sum(abs(np.ldexp(x, -exponent)) ** p, dims, keepdim) ** (1 / p)
+    return np.ldexp(scaled, exponent.reshape(scaled.shape))
+
+
+def _norm_rule(grad: Array, out: Array, x: Array, dims: Dims, keepdim: bool, p: float) -> Array:
+    unit = x / _align(out + (out == 0), x, dims)  # the zero vector gets gradient 0
+    return _align(grad, x, dims) * (unit if p == 2 else np.sign(x) * abs(unit + (x == 0)) ** (p - 1))
+
+
+norm = Op("norm", _norm, [_norm_rule], "sign(x)·|x/y|^(p − 1)")
+
+# Softmax and its relatives
+
+
+@np.errstate(over="ignore")
+def _shift(x: Array, dims: Dims) -> Array:
+    """x less its largest value, so that exp cannot overflow. A row of −∞ stays as it is."""
+    return x - largest(x, dims, keepdims=True, initial=np.finfo(x.dtype).min)
+
+
+def _normaliser(exps: Array, dims: Dims) -> Array:
+    """Their sum. One of them is exp(0), unless a mask hid the whole row: then 1 keeps it at 0."""
+    return np.maximum(_sum(exps, dims, True), 1)
+
+
+def _softmax(x: Array, dims: Dims) -> Array:
+    exps = np.exp(_shift(x, dims))
+    return exps / _normaliser(exps, dims)
+
+
+def _log_softmax(x: Array, dims: Dims) -> Array:
+    shifted = _shift(x, dims)
+    return shifted - np.log(_normaliser(np.exp(shifted), dims))
+
+
+@np.errstate(over="ignore", divide="ignore")
+def _logsumexp(x: Array, dims: Dims, keepdim: bool) -> Array:
+    top = np.nan_to_num(largest(x, dims, keepdims=keepdim, initial=-np.inf))
+    return top + np.log(_sum(np.exp(x - _align(top, x, dims)), dims, keepdim))
+
+
+softmax = Op(
+    "softmax",
+    _softmax,
+    [lambda grad, out, x, dims: out * (grad - total(grad * out, dims=dims, keepdim=True))],
+    "y·(grad − Σ grad·y)",
+)
+log_softmax = Op(
+    "log_softmax",
+    _log_softmax,
+    [lambda grad, out, x, dims: grad - np.exp(out) * total(grad, dims=dims, keepdim=True)],
+    "grad − softmax(x)·Σ grad",
+)
+logsumexp = Op(
+    "logsumexp",
+    _logsumexp,
+    [lambda grad, out, x, dims, keepdim: _align(grad, x, dims) * softmax(x, dims=dims)],
+    "softmax(x)",
+)
