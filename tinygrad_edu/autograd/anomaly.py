@@ -1,0 +1,120 @@
+"""Finding the op, and the line of the user's code, that first made a NaN or an infinity."""
+
+import inspect
+import linecache
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..engine.graph import Node
+from ..engine.memory import Lost
+from ..engine.modes import mode
+from ..engine.tensor import Tensor
+from ..engine.walk import Parents, Shares, Step
+from ..ops import Array, Op, Patch
+
+PACKAGE = f"{Path(__file__).parents[1]}{os.sep}"
+
+
+class AnomalyError(RuntimeError):
+    """An op turned finite numbers into a NaN or an infinity."""
+
+
+class detect_anomaly:
+    """Inside this block, raise as soon as any op makes a NaN or an infinity, forward or backward."""
+
+    def __enter__(self) -> None:
+        self.outer, mode.watcher = mode.watcher, _Watcher()
+        self.quiet = np.errstate(all="ignore")  # our error says more than NumPy's warning
+        self.quiet.__enter__()
+
+    def __exit__(self, *error: Any) -> None:
+        mode.watcher = self.outer
+        self.quiet.__exit__(*error)
+
+
+class set_detect_anomaly:
+    """Turn anomaly detection on or off from now on or, used in a `with`, until the block ends."""
+
+    def __init__(self, enabled: bool) -> None:
+        self.outer, mode.watcher = mode.watcher, _Watcher() if enabled else None
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *error: object) -> None:
+        mode.watcher = self.outer
+
+
+class _Watcher:
+    """What the engine shows each op to."""
+
+    in_backward = False
+
+    def saw(self, op: Op, inputs: list[Any], result: Tensor) -> None:
+        if self.in_backward:  # the op belongs to a rule, and `watch` will name that rule's op
+            return
+        line = _users_line()
+        if result._node:
+            result._node.line = line
+        made = _worst(result._array)
+        # An infinity that was put in on purpose, as a mask is, may be passed along.
+        if made == "NaN" or (made and not any(map(_worst, inputs))):
+            verb = "was given" if "NaN" in map(_worst, inputs) else "made"
+            raise AnomalyError(f"{op.name} {verb} {made} in the forward pass, at\n{line}\n{_advice(op, inputs)}")
+
+    def watch(self, step: Step) -> Step:
+        def watched(node: Node, grad: Array, values: list[Any], parents: Parents) -> Shares:
+            outer, self.in_backward = self.in_backward, True
+            try:
+                shares = step(node, grad, values, parents)
+            finally:
+                self.in_backward = outer
+            for i, share in shares:
+                if node.op and (made := _worst(share.values if type(share) is Patch else share)):
+                    line = node.line or "  a line that ran before detect_anomaly began"
+                    raise AnomalyError(
+                        f"{node.op.name} made {made} in the backward pass, in the gradient of its input {i}. "
+                        f"It was called at\n{line}\n{_advice(node.op, values[1:])}"
+                    )
+            return shares
+
+        return watched
+
+
+def _numbers(value: Any) -> Array:
+    value = value._array if isinstance(value, Tensor) else value
+    return np.asarray(value if isinstance(value, float | int | np.ndarray | np.generic) else [])
+
+
+def _worst(value: Any) -> str:
+    numbers = _numbers(value)
+    return "" if np.isfinite(numbers).all() else "NaN" if np.isnan(numbers).any() else "inf"
+
+
+def _users_line() -> str:
+    frame = inspect.currentframe()
+    while frame and frame.f_back and frame.f_code.co_filename.startswith(PACKAGE):
+        frame = frame.f_back
+    assert frame is not None
+    path, number = frame.f_code.co_filename, frame.f_lineno
+    return f'  File "{path}", line {number}\n    {linecache.getline(path, number).strip()}'.rstrip()
+
+
+REMEDIES = {
+    "log": "log needs positive numbers: add a small constant, or use log_softmax or a loss that takes logits.",
+    "sqrt": "sqrt needs positive numbers, and its slope at 0 is infinite: add a small constant, or use .norm().",
+    "div": "If the divisor can be 0, add a small constant to it.",
+    "exp": "exp overflows for large numbers: subtract the largest first, or use softmax or logsumexp.",
+}
+
+
+def _advice(op: Op, inputs: list[Any]) -> str:
+    arrays = [x for x in map(_numbers, (x for x in inputs if not isinstance(x, Lost))) if x.size]
+    ranges = [
+        f"{x.item():.4g}" if x.size == 1 else f"shape {x.shape}, from {x.min():.4g} to {x.max():.4g}" for x in arrays
+    ]
+    remedy = REMEDIES.get(op.name, "Check the data for NaN. If the numbers are huge, lower the learning rate.")
+    return f"Its inputs: {'; '.join(ranges[:4])}.\n{remedy}"

@@ -1,0 +1,165 @@
+"""PyTorch's way to add an op: a class with `forward` and `backward`. `tg.Op` is the shorter way."""
+
+from typing import Any
+from weakref import ref
+
+import numpy as np
+
+from ..engine.creation import as_tensor, zeros_like
+from ..engine.graph import Node
+from ..engine.memory import Lost
+from ..engine.modes import mode, no_grad
+from ..engine.tensor import Tensor
+from ..ops import Array, Op
+
+
+class Context:
+    """The `ctx` that carries what `forward` saved over to `backward`."""
+
+    def __init__(self, needs_input_grad: tuple[bool, ...]) -> None:
+        self.needs_input_grad = needs_input_grad
+        self.saved_tensors: tuple[Any, ...] = ()
+        self.constants: list[Tensor] = []
+
+    def save_for_backward(self, *tensors: Any) -> None:
+        self.saved_tensors = tensors
+
+    def mark_non_differentiable(self, *outputs: Tensor) -> None:
+        self.constants += outputs
+
+
+class Function:
+    """Subclass this, define static `forward(ctx, ...)` and `backward(ctx, grad)`, and call `apply`.
+
+    >>> class Square(tg.autograd.Function):
+    ...     @staticmethod
+    ...     def forward(ctx, x):
+    ...         ctx.save_for_backward(x)
+    ...         return x * x
+    ...
+    ...     @staticmethod
+    ...     def backward(ctx, grad):
+    ...         (x,) = ctx.saved_tensors
+    ...         return 2 * x * grad
+    >>> x = tg.tensor(3.0, requires_grad=True)
+    >>> Square.apply(x).backward()
+    >>> x.grad
+    tensor(6.)
+    """
+
+    forward: Any
+    backward: Any
+    setup_context: Any = None
+
+    @classmethod
+    def apply(cls, *args: Any) -> Any:
+        return _Call(cls, args).record(args)
+
+
+class _Call:
+    """One call of a Function, as an op.
+
+    The node's inputs are the tensor arguments and then whatever else was saved, so the engine
+    guards and releases them like any others. Its output is the differentiable results: as it is
+    if there is one, and otherwise flattened and joined.
+    """
+
+    def __init__(self, function: type[Function], args: tuple[Any, ...]) -> None:
+        self.function, self.name = function, function.__name__
+        self.places = [i for i, arg in enumerate(args) if isinstance(arg, Tensor)]
+        self.plain = [None if isinstance(arg, Tensor) else arg for arg in args]
+        self.needs = tuple(isinstance(arg, Tensor) and arg.requires_grad for arg in args)
+
+    def run(self, tensors: list[Tensor]) -> tuple[Context, Any, list[Tensor]]:
+        """The user's forward: its context, its result, and the outputs that have a gradient."""
+        ctx, args = Context(self.needs), self.plain.copy()
+        for place, tensor in zip(self.places, tensors, strict=False):
+            args[place] = tensor
+        with no_grad():
+            if self.function.setup_context:
+                result = self.function.forward(*args)
+                self.function.setup_context(ctx, tuple(args), result)
+            else:
+                result = self.function.forward(ctx, *args)
+        floats = [y for y in _tupled(result) if isinstance(y, Tensor) and y.is_floating_point()]
+        return ctx, result, [y for y in floats if _find(y, ctx.constants) is None]
+
+    def forward(self, *arrays: Array) -> Array:
+        return _join(self.run([Tensor._wrap(array) for array in arrays])[2])
+
+    def record(self, args: tuple[Any, ...]) -> Any:
+        tensors = [args[place] for place in self.places]
+        given = [tensor.detach() for tensor in tensors]
+        self.ctx, result, outputs = self.run(given)
+        if not any(isinstance(y, Tensor) for y in _tupled(result)):
+            raise TypeError(f"{self.name}.forward must return a tensor, not {type(result).__name__}. Use tg.tensor.")
+        if not (outputs and mode.recording and any(self.needs)):
+            return result
+
+        saved, self.ctx.saved_tensors, self.ctx.constants = self.ctx.saved_tensors, (), []
+        extras = [x for x in saved if x is not None and _find(x, given + outputs) is None]
+        self.saved = [_find(x, given + extras + outputs) for x in saved]
+        self.outputs = [(y.shape, y.dtype) for y in outputs]
+        self.results = [_find(y, outputs) for y in _tupled(result)]
+        # To a second derivative, a number worked out in forward would look like a constant.
+        self.hides_work = any(_is_float(x) for x in [*extras, *vars(self.ctx).values()])
+
+        inputs, joined = tensors + extras, Tensor._wrap(_join(outputs))
+        arrays, parents = [x._array for x in inputs], [x._current_node() for x in tensors] + [None] * len(extras)
+        joined._node = Node(Op(self.name, self.forward, self.rules), [joined._array, *arrays], {}, parents, ref(joined))
+        Tensor._secure_inputs(joined._node, inputs, arrays)
+        if mode.watcher:
+            mode.watcher.saw(joined._node.op, arrays, joined)
+        tracked = self.split(joined)
+        results = tuple(y if i is None else tracked[i] for y, i in zip(_tupled(result), self.results, strict=True))
+        return results if isinstance(result, tuple | list) else results[0]
+
+    def split(self, joined: Any) -> list[Any]:
+        if len(self.outputs) == 1 or isinstance(joined, Lost):
+            return [joined] * len(self.outputs)
+        parts = _tensor(joined).split([shape.numel() for shape, _ in self.outputs])
+        return [part.reshape(shape).to(dtype) for part, (shape, dtype) in zip(parts, self.outputs, strict=True)]
+
+    def rules(self, grad: Array, out: Array, *inputs: Array) -> list[Array]:
+        recorded = isinstance(grad, Tensor)
+        if recorded and self.hides_work:
+            raise RuntimeError(
+                f"{self.name} keeps a tensor in ctx that is not one of its saved inputs or outputs, so its second "
+                "derivative would be wrong. Pass only those to save_for_backward, and recompute the rest in backward."
+            )
+        known, grads = [*inputs, *self.split(out)], self.split(grad.clone() if recorded else _tensor(grad.copy()))
+        self.ctx.saved_tensors = tuple(None if i is None else _tensor(known[i]) for i in self.saved)
+        try:
+            shares = _tupled(self.function.backward(self.ctx, *(None if i is None else grads[i] for i in self.results)))
+        finally:
+            self.ctx.saved_tensors = ()
+        if len(shares) < len(self.needs) or any(share is not None for share in shares[len(self.needs) :]):
+            raise RuntimeError(
+                f"{self.name}.backward returned {len(shares)} gradients, but forward has {len(self.needs)} "
+                "arguments. Return one for each, with None for those that have no gradient."
+            )
+        found = [
+            zeros_like(x) if shares[i] is None else as_tensor(shares[i])
+            for i, x in zip(self.places, inputs, strict=False)
+        ]
+        return found if recorded else [share._array.copy() for share in found]
+
+
+def _tupled(value: Any) -> tuple[Any, ...]:
+    return tuple(value) if isinstance(value, tuple | list) else (value,)
+
+
+def _tensor(value: Any) -> Any:
+    return value if isinstance(value, Tensor) else Tensor._wrap(np.asarray(value))
+
+
+def _find(item: object, items: list[Tensor]) -> int | None:
+    return next((i for i, other in enumerate(items) if other is item), None)
+
+
+def _is_float(value: object) -> bool:
+    return isinstance(value, Tensor | np.ndarray) and np.issubdtype(np.dtype(value.dtype), np.floating)
+
+
+def _join(outputs: list[Tensor]) -> Array:
+    return outputs[0]._array.copy() if len(outputs) == 1 else np.concatenate([y._array.ravel() for y in outputs])

@@ -1,0 +1,77 @@
+"""From what users pass to NumPy arrays, with an explanation when that cannot be done."""
+
+from typing import Any
+
+import numpy as np
+
+from ..ops import Array
+from .dtypes import DTYPES, get_default_dtype, lookup
+
+# Inputs that ops take as they are: numbers, and the parts of an index.
+PLAIN = {int, float, bool, slice, type(None), type(...)}
+
+
+def to_array(data: Any, dtype: Any = None, floats: Any = None) -> Array:
+    """A new array from a number, nested lists, an array or a pandas object.
+
+    Without `dtype`, Python floats become `floats`, or else the default dtype.
+    """
+    if hasattr(data, "iloc"):
+        data = _from_pandas(data)
+    try:
+        array = np.array(data, order="C")
+    except ValueError as error:
+        if "inhomogeneous" not in str(error):
+            raise
+        raise ValueError(
+            "This data is ragged: its rows differ in length, and a tensor must be rectangular. "
+            "Pad the short rows, or make one tensor for each."
+        ) from None
+    if array.dtype.kind not in "biuf":
+        array = _from_objects(data, array)
+    if dtype is None:
+        dtype = array.dtype.newbyteorder("=")
+        if dtype == np.float64 and _is_python(data):
+            dtype = floats if floats is not None and floats.kind == "f" else get_default_dtype()
+        elif dtype.kind == "u" and dtype not in DTYPES and array.max(initial=0) < 2**63:
+            dtype = np.int64
+    return array.astype(lookup(dtype).dtype, copy=False)
+
+
+def to_operand(value: Any, partner: Any = None) -> Any:
+    """An op's input that is no Tensor, to be used beside the dtype `partner`. Arrays are not copied."""
+    if type(value) in PLAIN:
+        return value
+    if isinstance(value, np.generic) and value.dtype.kind in "biuf":
+        return value.item()  # as a Python number, it cannot widen float32
+    if isinstance(value, np.ndarray) and value.dtype in DTYPES:
+        return np.asarray(value)
+    return to_array(value, floats=partner)
+
+
+def _is_python(data: Any) -> bool:
+    """Are these plain Python numbers, with no dtype of their own? The first one decides."""
+    while isinstance(data, list | tuple) and data:
+        data = data[0]
+    return not hasattr(data, "dtype")
+
+
+def _from_pandas(table: Any) -> Array:
+    columns = table.dtypes.items() if table.ndim == 2 else [(table.name, table.dtype)]
+    if words := [name for name, dtype in columns if dtype.kind not in "biuf"]:
+        raise TypeError(
+            f"A tensor holds numbers, but these columns do not: {words}. "
+            "Drop them, or encode them with pandas.get_dummies or .astype('category').cat.codes."
+        )
+    array = table.to_numpy()
+    return table.to_numpy(float, na_value=np.nan) if array.dtype == object else array
+
+
+def _from_objects(data: Any, array: Array) -> Array:
+    for item in np.array(data, object).flat:
+        if not isinstance(item, int | float | np.bool | np.integer | np.floating):
+            raise TypeError(
+                f"A tensor holds real numbers, but this data has {item!r:.60}, of type {type(item).__name__}. "
+                "Convert it to a number first, or leave it out."
+            )
+    return array.astype(float)

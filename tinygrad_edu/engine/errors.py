@@ -1,0 +1,43 @@
+"""The errors that callers tell apart."""
+
+from typing import Any
+
+import numpy as np
+
+from ..ops import Op
+
+
+class ShapeError(RuntimeError, ValueError):
+    """Shapes do not fit. PyTorch raises RuntimeError for this and NumPy ValueError, so it is both."""
+
+    layer: Any = None  # inside a model: the innermost module that was running
+
+
+class LostValueError(RuntimeError):
+    """A rule needed a value that has been overwritten or released."""
+
+
+def misfit(op: Op, values: list[Any], options: dict[str, Any], error: ValueError) -> Exception:
+    """NumPy's complaint about an op's inputs, retold with the shapes and a remedy."""
+    if isinstance(error, ShapeError | IndexError):
+        return error
+    shapes = [np.shape(value) for value in values if hasattr(value, "shape")]
+    if op.name == "matmul" and len(shapes) == 2 and all(shapes):
+        columns, rows = shapes[0][-1], shapes[1][-2:][0]
+        why = f"the first has {columns} columns but the second has {rows} rows. Does one need a transpose (.T)?"
+        why = why if columns != rows else "their batch dims do not broadcast. Make them equal, or 1."
+    elif op.name == "matmul":
+        why = "both sides need at least one dim. To scale by a number, use *."
+    elif op.name == "linear" and len(shapes[1]) == 2 and shapes[0][-1:] != shapes[1][1:]:
+        return ShapeError(
+            f"an input of shape {shapes[0]} does not fit a weight of shape {shapes[1]}: its last dim must be "
+            f"{shapes[1][1]}. Set in_features to the size that the layer before puts out, or flatten the input."
+        )
+    elif op.name == "reshape":
+        why = f"its {values[0].size} elements do not fill {options['shape']}. One size may be -1, to be worked out."
+    elif "broadcast together" in str(error):
+        why = "compared from the right, sizes must be equal or 1. Line them up with reshape or unsqueeze."
+    else:
+        why = str(error)
+    listed = " and ".join(map(str, shapes[:6])) + (" and more" if len(shapes) > 6 else "")
+    return ShapeError(f"{op.name} cannot take shape{'s' * (len(shapes) > 1)} {listed}: {why}")

@@ -1,0 +1,76 @@
+"""The computation graph: one node for each op call, pointing back at the nodes it read from."""
+
+from collections.abc import Callable, Iterable, Sequence
+from operator import attrgetter
+from typing import Any
+
+from numpy import ndarray
+
+from ..ops import Array, Op
+from .memory import Lost, clock, writes
+from .modes import mode
+
+SMALL = 100  # arrays with at most this many elements outlive backward, to be drawn
+
+
+class Node:
+    """The record of one op call. A leaf, a tensor that the user asked to track, has no op."""
+
+    grad: Array = None  # from the last backward pass, if small
+    released = False
+    sources: dict[int, Any] | None = None  # weak references to the inputs that had to be copied
+    line: str | None = None  # the user's code that made the call, under detect_anomaly
+
+    def __init__(
+        self,
+        op: Op | None,
+        values: list[Any],
+        options: dict[str, Any],
+        parents: Sequence["Node | None"],
+        handle: Callable[[], Any],
+    ) -> None:
+        self.op = op
+        self.values = values  # the output, then the inputs, as they were
+        self.options = options
+        self.parents = parents  # for each input its node, or None if it was not tracked
+        self.handle = handle  # a weak reference to the Tensor, so that there is no cycle to collect
+        self.time = next(clock)
+        self.call = mode.call
+
+    def tensor(self) -> Any:
+        """The Tensor that this node made, if the user still holds it and has not rewritten it."""
+        tensor = self.handle()
+        return tensor if tensor is not None and tensor._node is self else None
+
+    def intact_values(self) -> list[Any]:
+        """The values, less any whose memory has been written to since this node was recorded."""
+        if writes.latest < self.time:
+            return self.values
+        return [Lost(value) if writes.since(self.time, value) else value for value in self.values]
+
+    def release(self) -> None:
+        """Let go of the large arrays, now that backward has passed."""
+        values = self.values
+        for i, value in enumerate(values):
+            if type(value) is ndarray and value.size > SMALL:
+                values[i] = Lost(value)
+        self.released = True
+
+    def __repr__(self) -> str:
+        name = self.op.name.title().replace("_", "") if self.op else "Leaf"
+        return f"<{name}Backward0>"
+
+
+def history(outputs: Iterable[Node]) -> list[Node]:
+    """Every node that the outputs came from, oldest first.
+
+    An op is always recorded after its inputs, so time is a topological order.
+    """
+    nodes = list(outputs)
+    seen = set(nodes)
+    for node in nodes:  # the list grows as we go: no recursion, and so no limit on depth
+        for parent in node.parents:
+            if parent is not None and parent not in seen:
+                seen.add(parent)
+                nodes.append(parent)
+    return sorted(nodes, key=attrgetter("time"))

@@ -1,0 +1,112 @@
+"""Picking elements: `x[...]`, and the methods that are an index in disguise."""
+
+import operator
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+
+from ... import ops
+from ..arrays import PLAIN, to_array
+from ..errors import ShapeError
+from .base import NO_OPTIONS, Base, numpy_spelling, sizes
+
+
+class Indexing(Base):
+    def __getitem__(self, key: Any) -> Self:
+        """Slices give views, which share memory. Lists, masks and tensors give copies."""
+        tensor, parts = self._parse(key)
+        return tensor._apply(ops.index, (tensor, *parts), NO_OPTIONS)
+
+    def __iter__(self) -> Iterator[Self]:
+        return map(self.__getitem__, range(len(self)))
+
+    def _parse(self, key: Any) -> tuple[Self, tuple[Any, ...]]:
+        """An index that means to NumPy what `key` means to PyTorch, and the tensor to use it on."""
+        parts = tuple(map(_index_part, key)) if type(key) is tuple else (_index_part(key),)
+        kinds = set(map(type, parts))
+        self._exposed()
+        if kinds <= {int}:
+            return self, (*parts, ...)  # with the dots, even a single element is a view
+        if int in kinds and len(parts) > 2 and not kinds <= PLAIN:
+            # Beside an array NumPy reads an integer as one too, and reorders dims. So go in two steps.
+            integers = [step for part in parts for step in _only_integer(part)]
+            return self[tuple(integers)], tuple(part for part in parts if type(part) is not int)
+        return self, parts
+
+    @numpy_spelling
+    def index_select(self, dim: int, index: Any) -> Self:
+        dim = self._dim(dim)
+        return self[ops.along(dim, positions(index, self.shape[dim]).reshape(-1))]
+
+    @numpy_spelling
+    def gather(self, dim: int, index: Any) -> Self:
+        """For dim 1, `out[i][j] = self[i][index[i][j]]`."""
+        return self[self._grid(dim, index)]
+
+    def _grid(self, dim: int, index: Any) -> tuple[Any, ...]:
+        """The index that takes `index` along dim, and each element's own position along the rest."""
+        dim, shape = self._dim(dim), self._array.shape
+        if np.ndim(index) != len(shape) or any(n > shape[d] for d, n in enumerate(np.shape(index)) if d != dim):
+            raise ShapeError(
+                f"An index of shape {tuple(np.shape(index))} does not fit shape {shape}. It needs as many dims, "
+                f"none of them larger except dim {dim}. Is an unsqueeze missing?"
+            )
+        grid = np.indices(np.shape(index), sparse=True)
+        return (*grid[:dim], positions(index, shape[dim]), *grid[dim + 1 :]) if shape else ()
+
+    def repeat_interleave(self, repeats: Any, dim: int | None = None) -> Self:
+        source = self if dim is not None else self._op(ops.reshape, shape=(-1,))
+        return source.index_select(dim or 0, np.arange(source.size(dim or 0)).repeat(np.asarray(repeats)))
+
+    def roll(self, shifts: Any, dims: Any = None) -> Self:
+        if dims is None:
+            return self._op(ops.reshape, shape=(-1,)).roll(shifts, 0)._op(ops.reshape, shape=self._array.shape)
+        for shift, dim in zip(sizes([shifts]), sizes([dims]), strict=True):
+            self = self.index_select(dim, np.roll(np.arange(self.size(dim)), shift))
+        return self
+
+    def flip(self, *dim: Any, dims: Any = None) -> Self:
+        flipped = self._dims(sizes(dim or [dims]))
+        return self[tuple(slice(None, None, -1 if d in flipped else 1) for d in range(self.ndim))]._op(ops.clone)
+
+    def nonzero(self, *, as_tuple: bool = False) -> Any:
+        found = self._wrap(np.argwhere(self._array))
+        return tuple(found[:, dim] for dim in range(self.ndim)) if as_tuple else found
+
+
+def positions(index: Any, size: int, what: str = "Index") -> Any:
+    """An array of integers from 0 to size − 1, or an error. A negative one must not wrap round."""
+    array = np.asarray(index._array if isinstance(index, Base) else index)
+    if array.dtype.kind not in "iu":
+        raise TypeError(f"{what} values must be integers, not {array.dtype}. Convert them with .long().")
+    # Read as unsigned, a negative number is huge, so one pass checks both ends.
+    if array.size and np.maximum.reduce(array.astype(np.int64, copy=False).view(np.uint64), None) >= size:
+        bad = array[(array < 0) | (array >= size)].flat[0]
+        raise IndexError(f"{what} {bad} is out of range: there are {size}, so count them from 0 to {size - 1}.")
+    return array
+
+
+def _index_part(part: Any) -> Any:
+    if type(part) is slice:  # a bound may be a tensor, which could change later
+        bounds = part.start, part.stop, part.step
+        return (
+            part if set(map(type, bounds)) <= PLAIN else slice(*(b if b is None else operator.index(b) for b in bounds))
+        )
+    if type(part) in PLAIN and type(part) is not float:
+        return part
+    array = part._array if isinstance(part, Base) else part if type(part) is np.ndarray else to_array(part)
+    if array.dtype.kind == "f":
+        if array.size:
+            raise IndexError(
+                f"An index holds integers or booleans, not {array.dtype}. Convert it with .long() or int()."
+            )
+        return array.astype(int)
+    return array.item() if not array.ndim else part if isinstance(part, Base) else array
+
+
+def _only_integer(part: Any) -> list[Any]:
+    if type(part) is int or part is ...:
+        return [part]
+    is_mask = getattr(part, "dtype", None) == np.bool
+    return [slice(None)] * (0 if part is None or type(part) is bool else part.ndim if is_mask else 1)

@@ -1,0 +1,215 @@
+"""Operators, elementwise functions, comparisons and matrix products."""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+
+from ... import ops
+from ...ops import Op
+from ..arrays import to_operand
+from ..dtypes import promote
+from ..errors import ShapeError, misfit
+from .base import NO_OPTIONS
+from .shapes import Shapes
+
+
+def _unary(op: Op) -> Callable[[Any], Any]:
+    return lambda self: self._apply(op, (self,), NO_OPTIONS)
+
+
+def _binary(op: Op) -> Callable[[Any, Any], Any]:
+    return lambda self, other: self._apply(op, (self, other), NO_OPTIONS)
+
+
+def _reflected(op: Op) -> Callable[[Any, Any], Any]:
+    return lambda self, other: self._apply(op, (other, self), NO_OPTIONS)
+
+
+def _untracked(function: Callable[..., Any], reflected: bool = False) -> Callable[..., Any]:
+    """A method for a function that has no gradient to give, such as a comparison."""
+    op = Op(function.__name__, function, lambda: None, integers=True)
+
+    def method(self: Any, *others: Any) -> Any:
+        if any(other is None or isinstance(other, str) for other in others):
+            return NotImplemented
+        values = [
+            self._array,
+            *(x._array if isinstance(x, Shapes) else to_operand(x, self._array.dtype) for x in others),
+        ]
+        try:
+            return self._wrap(function(*promote(op, values[::-1] if reflected else values)))
+        except ValueError as error:
+            raise misfit(op, values, NO_OPTIONS, error) from None
+
+    return method
+
+
+class Maths(Shapes):
+    __add__, __radd__ = _binary(ops.add), _reflected(ops.add)
+    __sub__, __rsub__ = _binary(ops.sub), _reflected(ops.sub)
+    __mul__, __rmul__ = _binary(ops.mul), _reflected(ops.mul)
+    __truediv__, __rtruediv__ = _binary(ops.div), _reflected(ops.div)
+    __mod__, __rmod__ = _binary(ops.remainder), _reflected(ops.remainder)
+    __pow__, __rpow__ = _binary(ops.power), _reflected(ops.power)
+    __matmul__, __rmatmul__ = _binary(ops.matmul), _reflected(ops.matmul)
+    __floordiv__, __rfloordiv__ = _untracked(np.floor_divide), _untracked(np.floor_divide, reflected=True)
+    __neg__ = neg = _unary(ops.neg)
+    __abs__ = abs = _unary(ops.absolute)
+
+    mul = multiply = _binary(ops.mul)
+    remainder = _binary(ops.remainder)
+    matmul = _binary(ops.matmul)
+    maximum = _binary(ops.maximum)
+    minimum = _binary(ops.minimum)
+
+    sqrt = _unary(ops.sqrt)
+    exp = _unary(ops.exp)
+    log = _unary(ops.log)
+    log1p = _unary(ops.log1p)
+    log2 = _unary(ops.log2)
+    log10 = _unary(ops.log10)
+    sin = _unary(ops.sin)
+    cos = _unary(ops.cos)
+    sinh = _unary(ops.sinh)
+    cosh = _unary(ops.cosh)
+    tanh = _unary(ops.tanh)
+    sigmoid = _unary(ops.sigmoid)
+    relu = _unary(ops.relu)
+    sign = _unary(ops.sign)
+    floor = _unary(ops.floor)
+    clone = _unary(ops.clone)
+
+    __eq__ = eq = _untracked(np.equal)
+    __ne__ = ne = _untracked(np.not_equal)
+    __lt__ = lt = _untracked(np.less)
+    __le__ = le = _untracked(np.less_equal)
+    __gt__ = gt = _untracked(np.greater)
+    __ge__ = ge = _untracked(np.greater_equal)
+    __and__ = __rand__ = _untracked(operator.and_)
+    __or__ = __ror__ = _untracked(operator.or_)
+    __xor__ = __rxor__ = _untracked(operator.xor)
+    __invert__ = _untracked(operator.invert)
+    logical_and = _untracked(np.logical_and)
+    logical_or = _untracked(np.logical_or)
+    logical_not = _untracked(np.logical_not)
+    isnan = _untracked(np.isnan)
+    isinf = _untracked(np.isinf)
+    isfinite = _untracked(np.isfinite)
+    __hash__ = object.__hash__  # == compares numbers, but as a key a tensor is only itself
+
+    def __pos__(self) -> Self:
+        return self
+
+    def add(self, other: Any, *, alpha: float = 1) -> Self:
+        return self._op(ops.add, other if alpha == 1 else alpha * other)
+
+    def sub(self, other: Any, *, alpha: float = 1) -> Self:
+        return self._op(ops.sub, other if alpha == 1 else alpha * other)
+
+    def div(self, other: Any, *, rounding_mode: str | None = None) -> Any:
+        if rounding_mode is None:
+            return self / other
+        if rounding_mode not in ("floor", "trunc"):
+            raise ValueError(f"rounding_mode must be None, 'floor' or 'trunc', not {rounding_mode!r}.")
+        quotient = self // other
+        return quotient if rounding_mode == "floor" else quotient + ((quotient < 0) & (self % other != 0))
+
+    def pow(self, exponent: Any) -> Self:
+        return self._op(ops.power, exponent)
+
+    def square(self) -> Self:
+        return self.pow(2)
+
+    def reciprocal(self) -> Any:
+        return 1 / self
+
+    def rsqrt(self) -> Any:
+        return 1 / self.sqrt()
+
+    def tan(self) -> Any:
+        return self.sin() / self.cos()
+
+    def ceil(self) -> Any:
+        return -(-self).floor()
+
+    def round(self, *, decimals: int = 0) -> Any:
+        return (self * 10.0**decimals).round() / 10.0**decimals if decimals else self._op(ops.rint)
+
+    def clamp(self, min: Any = None, max: Any = None) -> Self:
+        if min is None and max is None:
+            raise ValueError("clamp needs a bound: pass min, max or both.")
+        whole = self._array.dtype.kind in "iu"
+        low, high = (
+            (np.iinfo(self._array.dtype).min, np.iinfo(self._array.dtype).max) if whole else (-math.inf, math.inf)
+        )
+        return self._op(ops.clamp, low if min is None else min, high if max is None else max)
+
+    clip = clamp
+
+    def where(self, condition: Any, other: Any) -> Self:
+        """This tensor where the condition holds, and `other` elsewhere."""
+        return self._apply(ops.where, (self._condition(condition), self, other), NO_OPTIONS)
+
+    def masked_fill(self, mask: Any, value: Any) -> Self:
+        value = (
+            value
+            if isinstance(value, Shapes) or self.dtype.is_floating_point
+            else self._wrap(self._array.dtype.type(value))
+        )
+        return self._apply(ops.where, (self._condition(mask), value, self), NO_OPTIONS)
+
+    def _condition(self, mask: Any) -> Any:
+        mask = mask if isinstance(mask, Shapes) else self._wrap(np.array(mask))
+        if mask.dtype != bool:
+            raise TypeError(f"A condition must hold booleans, not {mask.dtype}. Compare first, as in x > 0.")
+        return mask
+
+    def tril(self, diagonal: int = 0) -> Self:
+        return self.masked_fill(~self._lower(diagonal), 0)
+
+    def triu(self, diagonal: int = 0) -> Self:
+        return self.masked_fill(self._lower(diagonal - 1), 0)
+
+    def _lower(self, diagonal: int) -> Any:
+        if self.ndim < 2:
+            raise ShapeError(f"A triangle needs a matrix, not shape {self._array.shape}. Reshape it first.")
+        return np.tri(self.shape[-2], self.shape[-1], diagonal, bool)
+
+    def isclose(self, other: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False) -> Any:
+        return self._wrap(np.isclose(self._array, getattr(other, "_array", other), rtol, atol, equal_nan))
+
+    def allclose(self, other: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False) -> bool:
+        return bool(self.isclose(other, rtol, atol, equal_nan)._array.all())
+
+    def equal(self, other: Any) -> bool:
+        return np.array_equal(self._array, getattr(other, "_array", other))
+
+    def dot(self, other: Any) -> Any:
+        return self._product("dot", other, 1, 1)
+
+    def mv(self, vec: Any) -> Any:
+        return self._product("mv", vec, 2, 1)
+
+    def mm(self, mat2: Any) -> Any:
+        return self._product("mm", mat2, 2, 2)
+
+    def bmm(self, mat2: Any) -> Any:
+        return self._product("bmm", mat2, 3, 3)
+
+    def outer(self, vec2: Any) -> Any:
+        self._check_dims("outer", vec2, 1, 1)
+        return self.unsqueeze(1) * vec2
+
+    def _product(self, name: str, other: Any, *ndims: int) -> Any:
+        self._check_dims(name, other, *ndims)
+        return self @ other
+
+    def _check_dims(self, name: str, other: Any, *ndims: int) -> None:
+        if (self.ndim, other.ndim) != ndims or self.shape[:-2] != other.shape[:-2]:
+            raise ShapeError(
+                f"{name} takes tensors of {ndims[0]} and {ndims[1]} dims, with no broadcasting, but got shapes "
+                f"{self._array.shape} and {tuple(other.shape)}. Reshape them, or use @."
+            )

@@ -1,0 +1,90 @@
+"""Random tensors. After `manual_seed` they hold the same numbers as PyTorch's."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .creation import leaf, zeros
+from .generator import Generator, default_generator
+from .methods.base import sizes
+from .tensor import Tensor
+
+
+def rand(*shape: Any, generator: Generator | None = None, requires_grad: bool = False, **options: Any) -> Tensor:
+    """Uniform on [0, 1)."""
+    return zeros(*shape, **options).uniform_(generator=generator).requires_grad_(requires_grad)
+
+
+def randn(*shape: Any, generator: Generator | None = None, requires_grad: bool = False, **options: Any) -> Tensor:
+    """Normal, with mean 0 and standard deviation 1."""
+    return zeros(*shape, **options).normal_(generator=generator).requires_grad_(requires_grad)
+
+
+def rand_like(input: Tensor, *, dtype: Any = None, **options: Any) -> Tensor:
+    return rand(input.shape, dtype=dtype or input.dtype, **options)
+
+
+def randn_like(input: Tensor, *, dtype: Any = None, **options: Any) -> Tensor:
+    return randn(input.shape, dtype=dtype or input.dtype, **options)
+
+
+def normal(mean: Any = 0.0, std: Any = 1.0, size: Any = None, *, requires_grad: bool = False, **options: Any) -> Tensor:
+    """Normal, of the given size, or with a tensor of means or of standard deviations."""
+    tensors = [x for x in (mean, std) if isinstance(x, Tensor)]
+    if size is None:
+        if not tensors:
+            raise TypeError("normal needs to know how many numbers to draw. Pass size=(...).")
+        size, options = np.broadcast_shapes(*(x.shape for x in tensors)), {"dtype": tensors[0].dtype, **options}
+    mean, std = (x.detach() if isinstance(x, Tensor) else x for x in (mean, std))
+    if not np.all(std >= 0):
+        raise ValueError(f"A standard deviation cannot be {std}. Pass one of 0 or more.")
+    return randn(size, **options).mul_(std).add_(mean).requires_grad_(requires_grad)
+
+
+def randint(
+    low: Any = 0, high: Any = None, size: Any = None, *, generator: Generator | None = None, **options: Any
+) -> Tensor:
+    """Integers from low up to, but not including, high. `randint(high, size)` counts from 0."""
+    if size is None or high is None:
+        low, high, size = 0, low, high if size is None else size
+    if not isinstance(size, tuple | list):
+        raise TypeError(f"randint needs its size as a tuple, as in randint(0, 10, (3,)), not {size!r}.")
+    shape = sizes([size])
+    return leaf(
+        (generator or default_generator).integers(math.prod(shape), int(low), int(high)).reshape(shape), **options
+    )
+
+
+def randperm(n: int, *, generator: Generator | None = None, **options: Any) -> Tensor:
+    if n < 0:
+        raise ValueError(f"randperm shuffles 0 to n − 1, so n cannot be {n}.")
+    return leaf((generator or default_generator).permutation(n), **options)
+
+
+def multinomial(
+    input: Tensor, num_samples: int, replacement: bool = False, *, generator: Generator | None = None
+) -> Tensor:
+    """Draw positions from each row of weights, which need not add up to 1."""
+    weights = np.atleast_2d(input._array)
+    if input.ndim not in (1, 2) or not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any(1).all()):
+        raise ValueError(
+            "multinomial takes a vector or matrix of finite weights, none negative and some positive in each row. "
+            "If these are logits, apply softmax first."
+        )
+    if num_samples < 1 or (not replacement and num_samples > weights.shape[1]):
+        raise ValueError(
+            f"Cannot draw {num_samples} of {weights.shape[1]} items. Draw 1 or more, with replacement=True."
+        )
+    weights = weights if input.dtype.is_floating_point else weights.astype(float)
+    drawn = (generator or default_generator).choose(weights, num_samples, replacement)
+    return leaf(drawn.reshape(*input.shape[:-1], num_samples))
+
+
+def get_rng_state() -> Tensor:
+    """The state of the random numbers. Save it, and a resumed run draws what an unbroken one would."""
+    return leaf(default_generator.state())
+
+
+def set_rng_state(new_state: Tensor) -> None:
+    default_generator.restore(new_state._array)
