@@ -1,0 +1,14 @@
+"""Layers, losses and the Module that holds them, with PyTorch's names and meanings."""
+
+from . import functional, init, utils
+from .containers import ModuleDict, ModuleList, ParameterDict, ParameterList, Sequential
+from .images import AdaptiveAvgPool2d, AvgPool2d, Conv2d, LazyConv2d, MaxPool2d
+from .layers import (
+    GELU, Dropout, Embedding, Flatten, Identity, LazyLinear, LeakyReLU, Linear, LogSoftmax, ReLU, Sigmoid, Softmax,
+    Softplus, Tanh,
+)  # fmt: skip
+from .losses import BCELoss, BCEWithLogitsLoss, CrossEntropyLoss, L1Loss, MSELoss, NLLLoss, SmoothL1Loss
+from .module import Module
+from .normalisation import BatchNorm1d, BatchNorm2d, LayerNorm
+from .parameter import Parameter, UninitializedParameter
+from .recurrent import GRU, LSTM, RNN, GRUCell, LSTMCell, RNNBase, RNNCell

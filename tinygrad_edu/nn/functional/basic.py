@@ -1,0 +1,89 @@
+"""Linear maps, lookups, activations and dropout."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ... import ops
+from ...engine.creation import as_tensor, leaf
+from ...engine.errors import ShapeError
+from ...engine.functions import tanh, where
+from ...engine.generator import default_generator
+from ...engine.methods.base import NO_OPTIONS
+from ...engine.methods.indexing import positions
+from ...engine.tensor import Tensor
+
+
+def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """input @ weightᵀ + bias"""
+    return weight._apply(ops.linear, (input, weight, bias), NO_OPTIONS)
+
+
+def embedding(input: Tensor, weight: Tensor, padding_idx: int | None = None) -> Tensor:
+    """The row of `weight` for each token. The padding row is never trained."""
+    tokens = positions(input, len(weight), "Token")
+    rows = weight[input] if tokens.ndim else weight[input].clone()
+    if padding_idx is None:
+        return rows
+    return rows.where((tokens != padding_idx % len(weight))[..., None], rows.detach())
+
+
+def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
+    """For each label, a row of zeros with a 1 at that position."""
+    labels = as_tensor(tensor)._array
+    if num_classes == -1 and not labels.size:
+        raise ShapeError("With no labels, the number of classes cannot be inferred. Pass num_classes.")
+    n = int(labels.max()) + 1 if num_classes == -1 else num_classes
+    rows = np.zeros((labels.size, n), np.int64)
+    rows[np.arange(labels.size), positions(labels, n, "Label").ravel()] = 1
+    return leaf(rows.reshape(*labels.shape, n))
+
+
+def relu(input: Tensor, inplace: bool = False) -> Tensor:
+    return input.relu_() if inplace else input.relu()
+
+
+def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
+    return input._update(leaky_relu, negative_slope) if inplace else input.where(input > 0, input * negative_slope)
+
+
+def gelu(input: Tensor, approximate: str = "none") -> Any:
+    if approximate == "tanh":
+        return input * (1 + tanh(math.sqrt(2 / math.pi) * (input + 0.044715 * input * input * input))) / 2
+    if approximate != "none":
+        raise ValueError(f"approximate must be 'none' or 'tanh', not {approximate!r}.")
+    return input * ops.normal_cdf(input)
+
+
+def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Any:
+    """log(1 + exp(beta·x))/beta, a smooth ReLU. Past the threshold it is x itself."""
+    scaled = input * beta
+    return where(scaled > threshold, input, ops.softplus(scaled) / beta)
+
+
+def softmax(input: Tensor, dim: int | None = None, *, dtype: Any = None) -> Tensor:
+    return input.softmax(_class_dim(input, dim), dtype)
+
+
+def log_softmax(input: Tensor, dim: int | None = None, *, dtype: Any = None) -> Tensor:
+    return input.log_softmax(_class_dim(input, dim), dtype)
+
+
+def _class_dim(input: Tensor, dim: int | None) -> int:
+    if dim is None and input.ndim > 2:
+        raise ShapeError(f"Which dim of shape {tuple(input.shape)} holds the classes? Say so, as in dim=-1.")
+    return -1 if dim is None else dim
+
+
+def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
+    """Zero each element with probability p, and scale up the rest so that the mean stays the same."""
+    if not 0 <= p <= 1:
+        raise ValueError(f"Dropout's p is a probability, from 0 to 1, not {p}.")
+    if not training or p == 0:
+        return input
+    scale = np.zeros_like(input._array, input._float_dtype(), "K" if input.ndim == 3 else "C")
+    if p < 1:  # filled in memory order, as PyTorch does for a batch-first RNN's output
+        scale.ravel("K")[:] = default_generator.uniform(scale.size) < 1 - p
+        scale /= 1 - p
+    return input.mul_(leaf(scale)) if inplace else input * leaf(scale)

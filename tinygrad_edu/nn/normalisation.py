@@ -1,0 +1,84 @@
+"""Batch and layer normalisation."""
+
+from typing import Any
+
+from ..engine.creation import ones, tensor, zeros
+from ..engine.errors import ShapeError
+from ..engine.methods.base import sizes
+from ..engine.tensor import Tensor
+from . import functional as F
+from .module import Module
+from .parameter import Parameter
+
+
+class LayerNorm(Module):
+    """Normalises each example over its last dims, then applies a learned scale and shift."""
+
+    _shown = "{normalized_shape}, eps={eps}, elementwise_affine={elementwise_affine}"
+
+    def __init__(
+        self,
+        normalized_shape: Any,
+        eps: float = 1e-5,
+        elementwise_affine: bool = True,
+        bias: bool = True,
+        **options: Any,
+    ) -> None:
+        self.normalized_shape, self.eps, self.elementwise_affine = sizes([normalized_shape]), eps, elementwise_affine
+        self.weight = Parameter(ones(normalized_shape, **options)) if elementwise_affine else None
+        self.bias = Parameter(zeros(normalized_shape, **options)) if elementwise_affine and bias else None
+
+    def forward(self, input: Tensor) -> Any:
+        return F.layer_norm(input, self.normalized_shape, self.weight, self.bias, self.eps)
+
+
+class _BatchNorm(Module):
+    _shown = (
+        "{num_features}, eps={eps}, momentum={momentum}, affine={affine}, track_running_stats={track_running_stats}"
+    )
+    ndims: tuple[int, ...]
+    running_mean: Any
+    running_var: Any
+    num_batches_tracked: Any
+
+    def __init__(
+        self,
+        num_features: int,
+        eps: float = 1e-5,
+        momentum: float | None = 0.1,
+        affine: bool = True,
+        track_running_stats: bool = True,
+        **options: Any,
+    ) -> None:
+        self.num_features, self.eps, self.momentum = num_features, eps, momentum
+        self.affine, self.track_running_stats = affine, track_running_stats
+        self.weight = Parameter(ones(num_features, **options)) if affine else None
+        self.bias = Parameter(zeros(num_features, **options)) if affine else None
+        self.register_buffer("running_mean", zeros(num_features, **options) if track_running_stats else None)
+        self.register_buffer("running_var", ones(num_features, **options) if track_running_stats else None)
+        self.register_buffer("num_batches_tracked", tensor(0) if track_running_stats else None)
+
+    def forward(self, input: Tensor) -> Any:
+        if input.ndim not in self.ndims:
+            raise ShapeError(f"an input of shape {tuple(input.shape)} needs {' or '.join(map(str, self.ndims))} dims.")
+        by_batch, count = self.training or self.running_mean is None, self.num_batches_tracked
+        # With no momentum, the running statistics are plain averages over all batches.
+        momentum = 1 / (int(count or 0) + 1) if self.momentum is None else self.momentum
+        out = F.batch_norm(
+            input, self.running_mean, self.running_var, self.weight, self.bias, by_batch, momentum, self.eps
+        )
+        if self.training and count is not None:
+            count += 1
+        return out
+
+
+class BatchNorm1d(_BatchNorm):
+    """Normalises each feature of (batch, features) or (batch, features, length) over the batch."""
+
+    ndims = (2, 3)
+
+
+class BatchNorm2d(_BatchNorm):
+    """Normalises each channel of (batch, channels, height, width) over the batch and the image."""
+
+    ndims = (4,)

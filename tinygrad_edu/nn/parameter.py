@@ -1,0 +1,34 @@
+"""The tensors that a model learns."""
+
+from typing import Any
+
+from ..engine.creation import zeros
+from ..engine.tensor import Tensor
+
+
+class Parameter(Tensor):
+    """A tracked tensor that a Module lists among its `parameters()`."""
+
+    def __init__(self, data: Any = None, requires_grad: bool = True) -> None:
+        self._array, self._node = zeros(0)._array, None
+        if data is not None:
+            self.data = data
+        self.requires_grad = requires_grad
+
+    def __repr__(self) -> str:
+        return f"Parameter containing:\n{super().__repr__()}"
+
+
+class UninitializedParameter(Parameter):
+    """A lazy layer's parameter, whose shape is not known until the layer sees an input."""
+
+    def materialize(self, shape: tuple[int, ...]) -> None:
+        """Become an ordinary parameter. It is the same object, so an optimizer may already hold it."""
+        self.data = zeros(shape, dtype=self.dtype)
+        self.__class__ = Parameter  # type: ignore[assignment]
+
+    def _writable(self) -> Any:
+        raise RuntimeError("This lazy layer has no weights yet. Run the model on one batch first.")
+
+    def __repr__(self) -> str:
+        return "<UninitializedParameter>"

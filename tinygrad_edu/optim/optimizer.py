@@ -1,0 +1,144 @@
+"""What all optimizers share: groups of parameters, their settings, and a state for each."""
+
+import copy
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from ..engine.creation import zeros_like
+from ..engine.memory import writes
+from ..engine.modes import enable_grad
+from ..engine.tensor import Tensor
+from ..ops import Array
+
+Group = dict[str, Any]  # some parameters, under "params", and their settings
+
+
+class Optimizer:
+    """Subclass this and define `update`, or override `step` as you would in PyTorch.
+
+    `params` is tensors, or dicts such as `{"params": ..., "lr": 0.1}` that override `defaults`.
+    """
+
+    def __init__(self, params: Iterable[Any], defaults: dict[str, Any]) -> None:
+        if isinstance(params, Tensor) or not isinstance(params, Iterable):
+            raise TypeError("An optimizer takes a list of tensors: pass model.parameters(), or [w, b].")
+        self.defaults, self.param_groups = defaults, list[Group]()
+        self.state: dict[Tensor, dict[str, Any]] = defaultdict(dict)
+        if not (params := list(params)):
+            raise ValueError("There are no parameters to optimize. Are the model's weights wrapped in nn.Parameter?")
+        for group in params if isinstance(params[0], dict) else [{"params": params}]:
+            self.add_param_group(group)
+
+    def add_param_group(self, param_group: Group) -> None:
+        given = param_group["params"]
+        if isinstance(given, set):
+            raise TypeError("A set has no fixed order, so its saved state could not be restored. Pass a list.")
+        params = [p[1] if isinstance(p, tuple) else p for p in ([given] if isinstance(given, Tensor) else given)]
+        for p in params:
+            if not isinstance(p, Tensor):
+                raise TypeError(f"An optimizer updates tensors, not a {type(p).__name__}. Pass model.parameters().")
+            if not p.is_leaf:
+                raise ValueError(
+                    "This tensor is the result of an op, so training would not change what it came from. "
+                    "Make it a leaf, as in (tg.randn(3) * 0.01).requires_grad_()."
+                )
+        if not set(self._parameters()).isdisjoint(params):
+            raise ValueError("A parameter is in two groups, so it would be updated twice. Keep it in one.")
+        self.param_groups.append(
+            {"params": [], **self.defaults, **param_group} | {"params": list(dict.fromkeys(params))}
+        )
+
+    def _parameters(self) -> list[Tensor]:
+        return [p for group in self.param_groups for p in group["params"]]
+
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        """Forget the gradients. Otherwise the next backward pass adds to them."""
+        for group in self.param_groups:
+            for p in group["params"]:
+                p._clear_grad(set_to_none)
+
+    def step(self, closure: Callable[[], Any] | None = None) -> Any:
+        """Update each parameter that has a gradient."""
+        loss, idle = None if closure is None else enable_grad()(closure)(), True
+        for group in self.param_groups:
+            if type(group.get("lr", 0.0)) is not float:  # a schedule may have come from a tensor
+                group = group | {"lr": float(group["lr"])}
+            for p in group["params"]:
+                if (grad := p._grad) is not None:
+                    w, idle = p._writable(), False
+                    self.update(w, grad._array if isinstance(grad, Tensor) else grad, State(self.state, p), group)
+                    writes.note(w)
+        if idle:
+            warnings.warn(
+                "step() did nothing, because no parameter has a gradient. The order is zero_grad(), loss.backward(), "
+                "step(). If that is so, check that this optimizer was given the parameters that the loss uses.",
+                stacklevel=2,
+            )
+        return loss
+
+    def update(self, w: Array, g: Array, state: "State", group: Group) -> None:
+        """Change the array `w` in place, given its gradient `g`, which must not be changed."""
+        raise NotImplementedError(f"{type(self).__name__} must define update or step.")
+
+    def state_dict(self) -> dict[str, Any]:
+        """Settings and state, with each parameter named by its position."""
+        number = {p: i for i, p in enumerate(self._parameters())}
+        return {
+            "state": {number[p]: state for p, state in self.state.items()},
+            "param_groups": [group | {"params": [number[p] for p in group["params"]]} for group in self.param_groups],
+        }
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """Take up saved settings and state. If they do not fit, nothing changes."""
+        saved = copy.deepcopy(state_dict)
+        groups, misfit = saved["param_groups"], "This state was saved for another optimizer or model: {}."
+        have, want = ([len(group["params"]) for group in side] for side in (groups, self.param_groups))
+        if have != want:
+            raise ValueError(misfit.format(f"its groups hold {have} parameters, not {want}"))
+        if missing := [name for name in self.defaults if any(name not in group for group in groups)]:
+            raise ValueError(misfit.format(f"it lacks the settings {missing}"))
+        params = dict(zip((i for group in groups for i in group["params"]), self._parameters(), strict=True))
+        for i, state in saved["state"].items():
+            for name, value in state.items():
+                if isinstance(value, Tensor) and name != "step" and value.is_floating_point():
+                    if value.shape != params[i].shape and type(self).step is Optimizer.step:
+                        raise ValueError(
+                            misfit.format(f"its {name} is {tuple(value.shape)}, not {tuple(params[i].shape)}")
+                        )
+                    state[name] = value.to(params[i].dtype)
+        self.state = defaultdict(dict, {params[i]: state for i, state in saved["state"].items()})
+        for own, group in zip(self.param_groups, groups, strict=True):
+            own.update(group, params=own["params"])
+
+    def __repr__(self) -> str:
+        settings = [
+            [f"    {name}: {group[name]}\n" for name in sorted(group.keys() - {"params"})]
+            for group in self.param_groups
+        ]
+        groups = [f"Parameter Group {i}\n{''.join(lines)}" for i, lines in enumerate(settings)]
+        return f"{type(self).__name__} (\n" + "\n".join(groups) + ")"
+
+
+class State:
+    """What an optimizer remembers about one parameter. It is kept as tensors, and used as arrays."""
+
+    def __init__(self, states: dict[Tensor, dict[str, Any]], parameter: Tensor) -> None:
+        self.states, self.parameter = states, parameter
+
+    def __contains__(self, name: str) -> bool:
+        return self.states[self.parameter].get(name) is not None
+
+    def array(self, name: str, start: float = 0) -> Array:
+        """A remembered array of the parameter's shape, to be changed in place."""
+        own = self.states[self.parameter]
+        if own.get(name) is None:
+            own[name] = zeros_like(self.parameter).fill_(start)
+        return own[name]._array
+
+    def count_step(self) -> int:
+        """1 the first time, then 2, and so on."""
+        own = self.states[self.parameter]
+        step = own["step"] = int(own.get("step", 0)) + 1
+        return step
