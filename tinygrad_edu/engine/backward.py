@@ -11,7 +11,7 @@ from .arrays import to_array
 from .errors import ShapeError
 from .graph import SMALL, Node
 from .methods.base import Base
-from .modes import enable_grad, mode
+from .modes import enable_grad, mode, set_grad_enabled
 from .totals import SPARSE
 from .walk import Parents, Shares, Step, chain_rule, walk
 
@@ -25,12 +25,16 @@ def backward(
 ) -> None:
     """Add to the `.grad` of every tensor that `tensors` came from, or only of `inputs`."""
     wanted = None if inputs is None else {_node_of(x, "input") for x in _listed(inputs)}
-    found = []
-    for node, grad in _gradients(tensors, grad_tensors, wanted, retain_graph, create_graph):
-        if not create_graph and grad.size <= SMALL:
-            node.grad = grad
-        if (tensor := node.handle()) is not None and tensor._node is node and (wanted is None or node in wanted):
-            found.append((tensor, grad))
+    found, outer = [], mode.recording
+    try:
+        mode.recording = create_graph
+        for node, grad in _start(tensors, grad_tensors, wanted, retain_graph, create_graph):
+            if not create_graph and grad.size <= SMALL:
+                node.grad = grad
+            if (tensor := node.handle()) is not None and tensor._node is node and (wanted is None or node in wanted):
+                found.append((tensor, grad))
+    finally:
+        mode.recording = outer
     for tensor, grad in found:  # only now, so that a pass that fails changes no gradient
         if tensor._grad is None and not create_graph and grad.dtype is tensor._array.dtype:
             tensor._grad = grad
@@ -59,7 +63,8 @@ def grad(
     inputs = _listed(inputs)
     nodes = [_node_of(x, "input") for x in inputs]
     wanted = set(nodes)
-    found = {n: g for n, g in _gradients(outputs, grad_outputs, wanted, retain_graph, create_graph) if n in wanted}
+    with set_grad_enabled(create_graph):
+        found = {n: g for n, g in _start(outputs, grad_outputs, wanted, retain_graph, create_graph) if n in wanted}
     results = []
     for i, (x, node) in enumerate(zip(inputs, nodes, strict=True)):
         if node in found:
@@ -74,7 +79,7 @@ def grad(
     return tuple(results)
 
 
-def _gradients(
+def _start(
     outputs: Any, weights: Any, wanted: set[Node] | None, retain_graph: bool | None, create_graph: bool
 ) -> Iterator[tuple[Node, Array]]:
     outputs = _listed(outputs)
@@ -84,23 +89,11 @@ def _gradients(
     step = _recorded(outputs[0]._wrap) if create_graph else chain_rule
     if mode.watcher:
         step = mode.watcher.watch(step)
-    outer, mode.recording = mode.recording, create_graph
-    try:
-        seeds: dict[Node, Array] = {}
-        for output, weight in zip(outputs, weights, strict=True):
-            node, seed = _node_of(output, "output"), _seed(output, weight, create_graph)
-            seeds[node] = seeds[node] + seed if node in seeds else seed
-        for node, grad in walk(seeds, wanted, step, not (create_graph if retain_graph is None else retain_graph)):
-            if node.released and not (node.op and node.op.view) and not (wanted and node in wanted):
-                raise RuntimeError(
-                    f"backward() has already run through this graph's {node.op and node.op.name}, and released it. "
-                    "In a training loop, something is carried over from the last step: compute it afresh, or detach "
-                    "it, as in state = state.detach() for an RNN. To go through one graph twice, "
-                    "pass retain_graph=True the first time."
-                )
-            yield node, grad
-    finally:
-        mode.recording = outer
+    seeds: dict[Node, Array] = {}
+    for output, weight in zip(outputs, weights, strict=True):
+        node, seed = _node_of(output, "output"), _seed(output, weight, create_graph)
+        seeds[node] = seeds[node] + seed if node in seeds else seed
+    return walk(seeds, wanted, step, release=not (create_graph if retain_graph is None else retain_graph), strict=True)
 
 
 def _seed(output: Any, weight: Any, create_graph: bool) -> Array:

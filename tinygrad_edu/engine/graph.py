@@ -17,7 +17,6 @@ class Node:
     """The record of one op call. A leaf, a tensor that the user asked to track, has no op."""
 
     grad: Array = None  # from the last backward pass, if small
-    released = False
     sources: dict[int, Any] | None = None  # weak references to the inputs that had to be copied
     line: str | None = None  # the user's code that made the call, under detect_anomaly
 
@@ -36,6 +35,7 @@ class Node:
         self.handle = handle  # a weak reference to the Tensor, so that there is no cycle to collect
         self.time = next(clock)
         self.call = mode.call
+        self.released = False
 
     def tensor(self) -> Any:
         """The Tensor that this node made, if the user still holds it and has not rewritten it."""
@@ -50,11 +50,11 @@ class Node:
 
     def release(self) -> None:
         """Let go of the large arrays, now that backward has passed."""
-        values = self.values
-        for i, value in enumerate(values):
-            if type(value) is ndarray and value.size > SMALL:
-                values[i] = Lost(value)
         self.released = True
+        for value in self.values:
+            if type(value) is ndarray:
+                self.values = [Lost(x) if type(x) is ndarray and x.size > SMALL else x for x in self.values]
+                return
 
     def __repr__(self) -> str:
         name = self.op.name.title().replace("_", "") if self.op else "Leaf"
@@ -70,7 +70,7 @@ def history(outputs: Iterable[Node]) -> list[Node]:
     seen = set(nodes)
     for node in nodes:  # the list grows as we go: no recursion, and so no limit on depth
         for parent in node.parents:
-            if parent is not None and parent not in seen:
+            if parent and parent not in seen:
                 seen.add(parent)
                 nodes.append(parent)
     return sorted(nodes, key=attrgetter("time"))

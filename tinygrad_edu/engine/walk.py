@@ -1,32 +1,36 @@
 """The backward pass: the chain rule, applied to each node from the newest to the oldest."""
 
+import functools
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, TypeAlias
+
+import numpy as np
 
 from .. import ops
 from ..ops import Array, Op
 from .errors import LostValueError, ShapeError
 from .graph import Node, history
-from .totals import SPARSE, Totals
+from .totals import SPARSE, add_in_place
 
 Parents: TypeAlias = Sequence[Node | None]
 # What one node hands back: (the position of an input, its gradient) for each tracked input.
 Shares: TypeAlias = list[tuple[int, Array]]
 Step: TypeAlias = Callable[[Node, Array, list[Any], Parents], Shares]
 
+SCALARS = {np.float32, np.float64}  # two of one such type have the same shape and dtype
+
 
 def chain_rule(node: Node, grad: Array, values: list[Any], parents: Parents) -> Shares:
     """One step: from the gradient of a node's output to the gradients of its inputs."""
-    op, options, shares = node.op, node.options, []
-    assert op is not None
-    rules: Any = op.rules
+    op: Any = node.op
+    rules, arguments, shares = op.rules, (grad, *values), []
     try:
-        together = rules(grad, *values, **options) if callable(rules) else None
+        together = rules(*arguments, **node.options) if callable(rules) else None
         for i, parent in enumerate(parents):
-            if parent is not None:
-                share = rules[i](grad, *values, **options) if together is None else together[i]
+            if parent:
+                share = rules[i](*arguments, **node.options) if together is None else together[i]
                 value = values[i + 1]
-                if getattr(share, "dtype", None) is not value.dtype or share.shape != value.shape:
+                if type(share) is not type(value) or type(value) not in SCALARS:
                     share = fit(share, value, op)
                 shares.append((i, share))
     except LostValueError as lost:
@@ -43,36 +47,45 @@ def fit(grad: Array, value: Array, op: Op) -> Array:
 
     Broadcasting uses one element in many places, so the gradients of those places add up.
     """
-    if type(grad) in SPARSE:
-        return grad
-    if not hasattr(grad, "shape"):
+    if not hasattr(grad, "dtype"):
+        if type(grad) in SPARSE:
+            return grad
         raise TypeError(f"A rule of {op.name} returned {grad!r}. It must return an array: grad times the derivative.")
-    have, want = grad.shape, value.shape
-    if have != want:
-        extra = len(have) - len(want)
-        stretched = [extra + dim for dim, size in enumerate(want) if extra < 0 or size != have[extra + dim]]
-        if extra < 0 or any(want[dim - extra] != 1 for dim in stretched):
-            raise ShapeError(
-                f"A rule of {op.name} returned a gradient of shape {tuple(have)} for an input of shape "
-                f"{tuple(want)}. They must match: is a transpose or a reshape missing?"
-            )
-        grad = ops.total(grad, dims=(*range(extra), *stretched), keepdim=False)
-        if stretched:
-            grad = ops.reshape(grad, shape=want)
-    return grad if grad.dtype == value.dtype else ops.cast(grad, dtype=value.dtype)
+    if grad.shape != value.shape:
+        grad = ops.total(grad, dims=_stretched(value.shape, grad.shape, op.name), keepdim=False)
+        if grad.ndim != value.ndim:
+            grad = ops.reshape(grad, shape=value.shape)
+    return grad if grad.dtype is value.dtype else ops.cast(grad, dtype=value.dtype)
+
+
+@functools.lru_cache
+def _stretched(small: tuple[int, ...], large: tuple[int, ...], name: str) -> tuple[int, ...]:
+    """The dims of `large` that broadcasting added to `small`, or stretched from size 1."""
+    padded = (None,) * (len(large) - len(small)) + tuple(small)
+    if len(padded) > len(large) or any(n not in (None, 1, size) for n, size in zip(padded, large, strict=True)):
+        raise ShapeError(
+            f"A rule of {name} returned a gradient of shape {tuple(large)} for an input of shape {tuple(small)}. "
+            "They must match: is a transpose or a reshape missing?"
+        )
+    return tuple(dim for dim, size in enumerate(large) if padded[dim] != size)
 
 
 def walk(
-    seeds: dict[Node, Array], wanted: Collection[Node] | None = None, step: Step = chain_rule, release: bool = False
+    seeds: dict[Node, Array],
+    wanted: Collection[Node] | None = None,
+    step: Step = chain_rule,
+    release: bool = False,
+    strict: bool = False,
 ) -> Iterator[tuple[Node, Array]]:
     """Yield each node with its gradient, given the gradients of the outputs.
 
     Everything that used a node is newer than it, so by its turn its gradient is complete.
-    With `wanted`, only the paths that lead to those nodes are followed.
+    With `wanted`, only the paths that lead to those nodes are followed. `release` frees each
+    node's large arrays on the way, and `strict` refuses a node that an earlier walk released.
     """
     nodes = history(seeds)
     needed = None if wanted is None else _descendants(wanted, nodes)
-    totals = Totals(seeds)
+    totals, ours = dict(seeds), set[Node]()
     for node in reversed(nodes):
         grad = totals.pop(node, None)
         if grad is None:
@@ -80,14 +93,25 @@ def walk(
         yield node, grad
         parents = node.parents if needed is None else [p if p in needed else None for p in node.parents]
         if any(parents):
+            if node.released and strict:
+                _refuse(node)
             for i, share in step(node, grad, node.intact_values(), parents):
                 parent: Any = parents[i]
-                if parent in totals or type(share) in SPARSE:
-                    totals.add(parent, share, node)  # where branches meet, their gradients add
-                else:
-                    totals[parent] = share
+                if type(share) in SPARSE or parent in totals and type(share) is np.ndarray:
+                    add_in_place(totals, ours, parent, share, node)
+                else:  # where branches meet, their gradients add
+                    totals[parent] = totals[parent] + share if parent in totals else share
             if release:
                 node.release()
+
+
+def _refuse(node: Node) -> None:
+    if node.op and not node.op.view:  # a view such as W.T needs no values, and may be used for ever
+        raise RuntimeError(
+            f"backward() has already run through this graph's {node.op.name}, and released it. In a training loop, "
+            "something is carried over from the last step: compute it afresh, or detach it, as in state = "
+            "state.detach() for an RNN. To go through one graph twice, pass retain_graph=True the first time."
+        )
 
 
 def _descendants(ancestors: Collection[Node], nodes: list[Node]) -> set[Node]:

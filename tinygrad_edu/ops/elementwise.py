@@ -105,12 +105,18 @@ normal_cdf = Op("normal_cdf", _normal_cdf, [lambda grad, out, x: grad * _normal_
 
 # Choices. A gradient is selected, never multiplied by 0, since 0 · ∞ would be NaN.
 
+BITS = {n: np.dtype(f"i{n}") for n in (1, 2, 4, 8)}
+
 
 def _mask(x: Array, keep: Array) -> Array:
     # np.where(keep, x, 0), several times as fast: multiply the bits of x, read as integers.
     if not x.ndim:
-        return np.where(keep, x, 0)
-    return (x.view(f"i{x.itemsize}") * keep).view(x.dtype)
+        return np.where(keep, x, 0) if type(keep) is np.ndarray else x if keep else x.dtype.type(0)
+    return (x.view(BITS[x.itemsize]) * keep).view(x.dtype)
+
+
+def _relu(x: Array) -> Array:
+    return np.maximum(x, 0) if type(x) is np.ndarray else type(x)(0) if x <= 0 else x
 
 
 def _share_of_max(grad: Array, a: Array, b: Array) -> Array:
@@ -126,7 +132,7 @@ where = Op(
     ["", "[c]", "[not c]"],
     integers=True,
 )
-relu = Op("relu", lambda x: np.maximum(x, 0), [lambda grad, out, x: mask(grad, out != 0)], "[x > 0]", integers=True)
+relu = Op("relu", _relu, [lambda grad, out, x: mask(grad, out != 0)], "[x > 0]", integers=True)
 absolute = Op("abs", np.abs, [lambda grad, out, x: grad * np.sign(x)], "sign(x)", integers=True)
 maximum = Op(
     "maximum",

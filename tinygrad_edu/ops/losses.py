@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .elementwise import mask, sigmoid
+from .elementwise import clone, mask, sigmoid
 from .op import Array, Op
 from .reductions import log_softmax, softmax
 
@@ -29,14 +29,17 @@ def _bce_with_logits(z: Array, target: Array) -> Array:
     return np.log1p(np.exp(-abs(z))) + mask(z, miss != 0) * miss
 
 
+# Cross-entropy works on zᵀ, since NumPy is slow to reduce many short rows.
+
+
 def _cross_entropy(z: Array, label: Array) -> Array:
-    return -log_softmax(z, dims=(1,))[np.arange(len(label)), label]
+    return -log_softmax.forward(z.T.copy(), (0,))[label, np.arange(len(label))]
 
 
 def _cross_entropy_rule(grad: Array, out: Array, z: Array, label: Array) -> Array:
-    one_hot = np.zeros(z.shape, z.dtype)
-    one_hot[np.arange(label.shape[0]), label] = 1
-    return (softmax(z, dims=(1,)) - one_hot) * grad[:, None]
+    errors = softmax(clone(z.T), dims=(0,))
+    errors[label, np.arange(label.shape[0])] -= 1
+    return (errors * grad).T
 
 
 bce = Op(

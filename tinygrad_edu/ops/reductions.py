@@ -7,7 +7,7 @@ import numpy as np
 
 from .elementwise import mask
 from .op import Array, Op
-from .shapes import along, cat, expand, permute, reshape
+from .shapes import along, cat, expand, permute, reshape, rows
 
 Dims: TypeAlias = tuple[int, ...]
 
@@ -33,6 +33,9 @@ def _count(x: Array, dims: Dims) -> int:
 
 
 def _sum(x: Array, dims: Dims, keepdim: bool) -> Array:
+    if x.size > 2000 and dims == tuple(range(x.ndim - 1)) and not keepdim and x.dtype.char in "fd":
+        # A bias's gradient is a sum of rows, which a product with ones gives several times as fast.
+        return np.ones(x.size // x.shape[-1], x.dtype) @ rows(x)
     return add_up(x, dims, None if x.dtype.kind == "f" else np.int64, keepdims=keepdim)
 
 
@@ -140,7 +143,7 @@ def _shift(x: Array, dims: Dims) -> Array:
 
 def _normaliser(exps: Array, dims: Dims) -> Array:
     """Their sum. One of them is exp(0), unless a mask hid the whole row: then 1 keeps it at 0."""
-    return np.maximum(_sum(exps, dims, True), 1)
+    return np.maximum(add_up(exps, dims, keepdims=True), 1)
 
 
 def _softmax(x: Array, dims: Dims) -> Array:

@@ -13,6 +13,12 @@ def along(dim: int, part: object) -> tuple[object, ...]:
     return (*[slice(None)] * dim, part)
 
 
+def _expand(x: Array, shape: tuple[int, ...]) -> Array:
+    if isinstance(x, np.generic):  # every backward pass starts so, and np.broadcast_to is slow to set out
+        return np.ndarray(shape, x.dtype, x, strides=(0,) * len(shape))  # type: ignore[arg-type]
+    return np.broadcast_to(x, shape)
+
+
 def _unpermute(grad: Array, out: Array, x: Array, dims: tuple[int, ...]) -> Array:
     return permute(grad, dims=tuple(dims.index(dim) for dim in range(len(dims))))
 
@@ -38,7 +44,7 @@ permute = Op(
     "permute", lambda x, dims: x.transpose(dims), [_unpermute], "grad, permuted back", integers=True, view=True
 )
 # Expanding is broadcasting, which the engine undoes for every op.
-expand = Op("expand", np.broadcast_to, [lambda grad, out, x, shape: grad], "1", integers=True, view=True)
+expand = Op("expand", _expand, [lambda grad, out, x, shape: grad], "1", integers=True, view=True)
 cat = Op("cat", lambda *parts, dim: np.concatenate(parts, dim), _uncat, "its part of grad", integers=True)
 stack = Op("stack", lambda *parts, dim: np.stack(parts, dim), _unstack, "its slice of grad", integers=True)
 
