@@ -1,0 +1,40 @@
+"""The data that needs no download. The tables are scikit-learn's copies, with a header row added."""
+
+import csv
+from importlib.resources import files
+from pydoc_data.topics import topics
+
+import numpy as np
+
+from ..engine.creation import tensor
+from .table import Table
+
+
+def iris() -> Table:
+    """150 flowers of three species, with four lengths in centimetres for each."""
+    return _read("iris", "R. A. Fisher (1936), from E. Anderson's measurements", "10.24432/C56C76")
+
+
+def breast_cancer() -> Table:
+    """569 tumours, benign (0) or malignant (1), with 30 measurements of cell nuclei for each."""
+    return _read("breast_cancer", "W. Wolberg, O. Mangasarian, W. N. Street", "10.24432/C5DW2B")
+
+
+def digits() -> Table:
+    """1,797 handwritten digits. Each is 8 × 8 pixels from 0 to 16, in one row of 64."""
+    return _read("digits", "E. Alpaydin, C. Kaynak (1998)", "10.24432/C50P49")
+
+
+def corpus() -> str:
+    """Real English: the Python language reference, from the standard library."""
+    # Some passages are filed under two topics. A repeat could land on both sides of a split.
+    paragraphs = (paragraph for name in sorted(topics) for paragraph in topics[name].strip().split("\n\n"))
+    return "\n\n".join(dict.fromkeys(paragraphs))
+
+
+def _read(name: str, creators: str, doi: str) -> Table:
+    header, *rows = csv.reader(files(__package__).joinpath(f"{name}.csv").read_text("utf-8").splitlines())
+    features = np.array([row[:-1] for row in rows], np.float32)
+    classes, labels = np.unique([row[-1] for row in rows], return_inverse=True)
+    credit = f"{creators}. UCI Machine Learning Repository, doi:{doi}, CC BY 4.0."
+    return Table(tensor(features), tensor(labels, np.int64), tuple(header[:-1]), tuple(classes.tolist()), credit)
