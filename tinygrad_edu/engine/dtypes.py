@@ -57,9 +57,11 @@ def set_default_dtype(d: Any) -> None:
 def promote(op: Op, values: list[Any]) -> list[Any]:
     """Bring an op's inputs to one dtype. Only a float array can widen a float: NumPy alone
     would turn float32 into float64 beside int64."""
-    rules, values = op.rules, values.copy()
+    rules = op.rules
     places = range(len(values)) if callable(rules) else [i for i, rule in enumerate(rules[: len(values)]) if rule]
-    arrays = [i for i in places if hasattr(values[i], "dtype")]
+    if len(places) == 1 and getattr(values[places[0]], "dtype", None) is _default.dtype:
+        return values  # the usual case: floats beside labels or an index
+    values, arrays = values.copy(), [i for i in places if hasattr(values[i], "dtype")]
     floats = {values[i].dtype for i in arrays if values[i].dtype.kind == "f"}
     if not floats and op.integers and not any(type(values[i]) is float for i in places):
         return values

@@ -39,17 +39,20 @@ class Writes:
 writes = Writes()
 
 
-class Lost(np.lib.mixins.NDArrayOperatorsMixin):
+class Lost(np.lib.mixins.NDArrayOperatorsMixin, weakref.ref[Any]):
     """Stands in for an array that was overwritten or released.
 
     It has the array's shape, and raises if its numbers are used. So no op has to declare which
     values its rules need.
     """
 
-    __slots__ = ("dtype", "original", "shape")
+    __slots__ = ("dtype", "shape")
+    shape: tuple[int, ...]
+    dtype: Any
 
-    def __init__(self, array: Array) -> None:
-        self.shape, self.dtype, self.original = array.shape, array.dtype, weakref.ref(array)
+    def original(self) -> Array:
+        """The array, if something else has kept it alive."""
+        return self()
 
     @property
     def ndim(self) -> int:
@@ -60,6 +63,12 @@ class Lost(np.lib.mixins.NDArrayOperatorsMixin):
 
     __array_ufunc__ = __getitem__ = __array__
     T = mT = size = property(__array__)
+
+
+def lose(array: Array) -> Lost:
+    lost = Lost(array)
+    lost.shape, lost.dtype = array.shape, array.dtype
+    return lost
 
 
 def locate(view: Array, base: Array) -> tuple[Any, ...]:

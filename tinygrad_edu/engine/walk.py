@@ -85,7 +85,8 @@ def walk(
     """
     nodes = history(seeds)
     needed = None if wanted is None else _descendants(wanted, nodes)
-    totals, ours = dict(seeds), set[Node]()
+    totals = dict(seeds)
+    ours: set[Node] = set()
     for node in reversed(nodes):
         grad = totals.pop(node, None)
         if grad is None:

@@ -45,7 +45,11 @@ class _Recurrent(Module):
         )
         assert w_ih is not None
         if self.gates == 3:  # the GRU's reset gate scales b_hh, so the two biases stay apart
-            return [ops.gru(F.linear(x, w_ih, b_ih), *state, w_hh, b_hh if self.bias else 0)]
+            return [
+                ops.gru(
+                    F.linear(x, w_ih, b_ih), *state, w_hh, b_hh if self.bias else zeros(len(w_ih), dtype=w_ih.dtype)
+                )
+            ]
         projected = F.linear(x, w_ih, None if b_ih is None else b_ih + b_hh)
         if self.gates == 4:
             return list(ops.lstm(projected, *state, w_hh))

@@ -15,7 +15,7 @@ def _left_rule(grad: Array, out: Array, a: Array, b: Array) -> Array:
         return grad[..., None] * b
     if a.ndim == 1:
         return (b @ grad[..., None])[..., 0]
-    return matmul(grad, b.mT)
+    return grad @ b.mT if a.ndim == 2 else matmul(grad, b.mT)
 
 
 def _right_rule(grad: Array, out: Array, a: Array, b: Array) -> Array:
@@ -23,7 +23,7 @@ def _right_rule(grad: Array, out: Array, a: Array, b: Array) -> Array:
         return a * grad if b.ndim == 1 else a[:, None] * grad[..., None, :]
     if b.ndim == 1:
         return grad @ a if a.ndim == 2 else (a.mT @ grad[..., None])[..., 0]
-    return rows(a).mT @ rows(grad) if b.ndim == 2 else a.mT @ grad
+    return rows(a).mT @ rows(grad) if a.ndim > b.ndim == 2 else a.mT @ grad
 
 
 def _linear(x: Array, weight: Array, bias: Array) -> Array:

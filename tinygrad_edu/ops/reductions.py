@@ -26,7 +26,7 @@ def _align(reduced: Array, x: Array, dims: Dims) -> Array:
 
 
 def _count(x: Array, dims: Dims) -> int:
-    return math.prod([x.shape[dim] for dim in dims])
+    return math.prod(map(x.shape.__getitem__, dims))
 
 
 # Sums
@@ -134,11 +134,13 @@ norm = Op("norm", _norm, [_norm_rule], "sign(x)·|x/y|^(p − 1)")
 
 # Softmax and its relatives
 
+LOWEST = {np.dtype(kind): np.finfo(kind).min for kind in (np.float16, np.float32, np.float64)}
+
 
 @np.errstate(over="ignore")
 def _shift(x: Array, dims: Dims) -> Array:
     """x less its largest value, so that exp cannot overflow. A row of −∞ stays as it is."""
-    return x - largest(x, dims, keepdims=True, initial=np.finfo(x.dtype).min)
+    return x - largest(x, dims, keepdims=True, initial=LOWEST[x.dtype])
 
 
 def _normaliser(exps: Array, dims: Dims) -> Array:

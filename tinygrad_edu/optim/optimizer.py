@@ -55,9 +55,12 @@ class Optimizer:
 
     def zero_grad(self, set_to_none: bool = True) -> None:
         """Forget the gradients. Otherwise the next backward pass adds to them."""
-        for group in self.param_groups:
-            for p in group["params"]:
-                p._clear_grad(set_to_none)
+        parameters = self._parameters()
+        # Hold the old ones until step(). Freed now, they would let the allocator hand the last step's
+        # memory back to the system, and the forward pass would have to fault it all in again.
+        self._spent = [p._grad for p in parameters]
+        for p in parameters:
+            p._clear_grad(set_to_none)
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Update each parameter that has a gradient."""
@@ -70,6 +73,7 @@ class Optimizer:
                     w, idle = p._writable(), False
                     self.update(w, grad._array if isinstance(grad, Tensor) else grad, State(self.state, p), group)
                     writes.note(w)
+        self._spent = []
         if idle:
             warnings.warn(
                 "step() did nothing, because no parameter has a gradient. The order is zero_grad(), loss.backward(), "

@@ -157,6 +157,8 @@ class Base:
 
     def _settle_memory(self, op: Op, source: Any, values: list[Any]) -> None:
         """An op's result may lie in an input's memory. Then it is either a view, or is copied."""
+        if isinstance(self._array, np.generic):  # a scalar cannot be written to
+            return
         out = self._array = np.asarray(self._array)
         if op.view and isinstance(source, Base) and owner(out) is owner(source._array):
             self._base = source._home()
@@ -179,14 +181,13 @@ class Base:
     def _secure_inputs(node: Node, inputs: Sequence[Any], operands: list[Any]) -> None:
         """Keep constants as the op saw them, and a copy of anything that NumPy code could refill."""
         assert node.op is not None
-        node.sources = {}
-        for i, (x, parent) in enumerate(zip(inputs, node.parents, strict=True)):
+        for i, kept in enumerate(operands):
             original = node.values[i + 1]
-            kept = original if parent else operands[i]
-            if type(original) is np.ndarray:
-                read = i or not node.op.view  # a view's rule needs only the shape
-                if kept is original and read and getattr(x, "_borrowed", True):
-                    kept = original.copy()
-                if kept is not original:
-                    node.sources[i] = ref(original)
+            if kept is original or node.parents[i]:
+                exposed = type(original) is np.ndarray and getattr(inputs[i], "_borrowed", True)
+                if not exposed or (i == 0 and node.op.view):  # a view's rule needs only the shape
+                    continue
+                kept = original.copy()
             node.values[i + 1] = kept
+            if type(original) is np.ndarray:
+                node.sources = {**(node.sources or {}), i: ref(original)}

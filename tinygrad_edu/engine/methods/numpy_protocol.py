@@ -106,6 +106,8 @@ class NumPyProtocol(Conversions):
         return self._wrap(result) if is_new else result
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        if function in (np.empty, np.zeros, np.ones):  # called with like=tensor
+            return self._wrap(function(*args, **kwargs))
         translation, result = TRANSLATIONS.get(function), NotImplemented
         # Untracked tensors are left to NumPy, so that libraries which expect arrays get arrays.
         if translation and _any_tracked([args, list(kwargs.values())]) and _accepts(translation, args, kwargs):

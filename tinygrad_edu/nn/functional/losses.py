@@ -9,7 +9,7 @@ from ... import ops
 from ...engine.creation import as_tensor
 from ...engine.errors import ShapeError
 from ...engine.functions import where
-from ...engine.methods.indexing import positions
+from ...engine.methods.indexing import positions, span
 from ...engine.tensor import Tensor
 
 
@@ -102,13 +102,12 @@ def _by_label(
             f"Scores of shape {shape} do not fit labels of shape {labels.shape}. Scores are (batch, classes, ...) "
             "and labels are (batch, ...): squeeze a column of labels, or reshape a sequence's scores to (-1, classes)."
         )
-    kept = labels != ignore_index
-    if weight is None and len(shape) == 2 and np.count_nonzero(kept) == kept.size:
+    if weight is None and len(shape) == 2 and ignore_index < span(labels)[0]:
         positions(labels, shape[1], "Label")
         return _reduce(loss(input, target), reduction)
 
     rows = input.reshape(1, -1) if len(shape) == 1 else input.permute(0, *range(2, len(shape)), 1).flatten(0, -2)
-    kept = np.ravel(kept)
+    kept = labels.ravel() != ignore_index
     safe = positions(np.where(kept, labels.ravel(), 0), rows.shape[1], "Label")
     counts = as_tensor(kept, input.dtype) * (1 if weight is None else _class_weights(weight, input)[safe])
     losses = where(kept, loss(rows, safe), 0) * (1 if weighted else counts)
@@ -123,7 +122,7 @@ def _reduce(losses: Tensor, reduction: str) -> Tensor:
     if reduction == "mean":
         if not losses._array.size:
             raise ValueError("The mean loss of an empty batch is undefined. Check how the batches are sliced.")
-        return losses.mean()
+        return losses._reduce(ops.mean, None, False)
     if reduction not in ("sum", "none"):
         raise ValueError(f"reduction must be 'mean', 'sum' or 'none', not {reduction!r}.")
     return losses.sum() if reduction == "sum" else losses
@@ -153,11 +152,9 @@ def _unless_zero(factor: Tensor, x: Tensor) -> Any:
 
 
 def _check_probabilities(x: Tensor, name: str, remedy: str) -> None:
-    numbers = x._array
-    if numbers.size and (np.minimum.reduce(numbers, None) < 0 or np.maximum.reduce(numbers, None) > 1):
-        raise ValueError(
-            f"The {name} must lie from 0 to 1, but spans {numbers.min():.4g} to {numbers.max():.4g}. {remedy}"
-        )
+    low, high = span(x._array)
+    if low < 0 or high > 1:
+        raise ValueError(f"The {name} must lie from 0 to 1, but spans {low:.4g} to {high:.4g}. {remedy}")
 
 
 def _warn_if_squashed(
