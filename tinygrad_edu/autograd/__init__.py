@@ -5,3 +5,4 @@ from ..engine.modes import enable_grad, no_grad, set_grad_enabled
 from . import functional
 from .anomaly import detect_anomaly, set_detect_anomaly
 from .function import Function
+from .checking import GradcheckError, gradcheck, gradgradcheck
