@@ -1,0 +1,139 @@
+"""From a data set to batches of tensors."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, Generic
+
+import numpy as np
+
+from ...engine.creation import as_tensor, tensor
+from ...engine.errors import ShapeError
+from ...engine.functions import stack
+from ...engine.generator import Generator, default_generator
+from ...engine.tensor import Tensor
+from .dataset import Example, IterableDataset, Subset, TensorDataset, rows
+from .sampler import BatchSampler, RandomSampler, SequentialSampler
+
+
+class DataLoader(Generic[Example]):
+    """Loop over this for one pass through a data set, a batch at a time.
+
+    `collate_fn` turns a list of examples into a batch. With `batch_size=None` they come singly.
+    `num_workers` and `pin_memory` cannot change a result, and do nothing here.
+
+    >>> from tinygrad_edu.utils.data import DataLoader, TensorDataset
+    >>> for x, y in DataLoader(TensorDataset(tg.arange(3.0), tg.tensor([1, 0, 1])), batch_size=2):
+    ...     print(x, y)
+    tensor([0., 1.]) tensor([1, 0])
+    tensor([2.]) tensor([1])
+    """
+
+    def __init__(
+        self,
+        dataset: Any,
+        batch_size: int | None = 1,
+        shuffle: bool | None = None,
+        sampler: Iterable[Any] | None = None,
+        batch_sampler: Iterable[Any] | None = None,
+        num_workers: int = 0,
+        collate_fn: Callable[[Any], Any] | None = None,
+        pin_memory: bool = False,
+        drop_last: bool = False,
+        *,
+        generator: Generator | None = None,
+    ) -> None:
+        orders = bool(shuffle) + (sampler is not None) + (batch_sampler is not None)
+        if orders > 1:
+            raise ValueError("shuffle, sampler and batch_sampler each set the order. Pass only one of them.")
+        if batch_sampler is not None and (batch_size != 1 or drop_last):
+            raise ValueError("A batch_sampler makes the batches itself, so leave out batch_size and drop_last.")
+        if batch_size is None and drop_last:
+            raise ValueError("With batch_size=None there are no batches, so leave out drop_last.")
+        if isinstance(dataset, IterableDataset):
+            if orders:
+                raise ValueError("An IterableDataset has no indices to reorder. Shuffle inside its __iter__.")
+            sampler = dataset
+        elif not hasattr(dataset, "__getitem__"):
+            raise TypeError(f"A data set needs an index, and a {type(dataset).__name__} has none. Make it a list.")
+        elif sampler is None:
+            sampler = RandomSampler(dataset, generator=generator) if shuffle else SequentialSampler(dataset)
+        if batch_sampler is not None:
+            batch_size = None
+        elif batch_size is not None:
+            batch_sampler = BatchSampler(sampler, batch_size, drop_last)
+        self.dataset, self.sampler, self.batch_sampler = dataset, sampler, batch_sampler
+        self.batch_size, self.drop_last, self.generator = batch_size, drop_last, generator
+        self.num_workers, self.pin_memory = num_workers, pin_memory
+        self.collate_fn = collate_fn or (_convert if batch_sampler is None else default_collate)
+
+    @property
+    def _plan(self) -> Any:
+        return self.sampler if self.batch_sampler is None else self.batch_sampler
+
+    def __len__(self) -> int:
+        return len(self._plan)
+
+    def __iter__(self) -> Iterator[Any]:
+        steps = iter(self._plan)
+        # PyTorch draws a seed for its workers here. So must we, for the numbers after it to be the same.
+        (self.generator or default_generator).long_words(1)
+        return map(self.collate_fn if isinstance(self.dataset, IterableDataset) else self._fetch, steps)
+
+    def _fetch(self, index: Any) -> Any:
+        if self.batch_sampler is None:
+            return self.collate_fn(self.dataset[index])
+        dataset, indices = self.dataset, list(index)
+        while type(dataset).__getitem__ is Subset.__getitem__:
+            dataset, indices = dataset.dataset, dataset._locate(indices)
+        if self.collate_fn is default_collate:  # rows of a table are gathered at once, not one by one
+            if type(dataset).__getitem__ is TensorDataset.__getitem__:
+                return list(dataset[np.array(indices)])
+            if isinstance(dataset, Tensor) or _is_numpy(dataset):
+                return rows(dataset, np.array(indices))
+        return self.collate_fn([dataset[i] for i in indices])
+
+
+def default_collate(batch: Sequence[Any]) -> Any:
+    """Stack examples along a new first dim. Tuples, lists and dicts are stacked field by field."""
+    first = batch[0]
+    if isinstance(first, str | bytes):
+        return batch
+    if isinstance(first, int | float):
+        return tensor(np.array(batch))  # by way of NumPy, as PyTorch makes float64 of Python floats here
+    if isinstance(first, Tensor) or _is_numpy(first):
+        _require_alike([tuple(np.shape(example)) for example in batch], "shape")
+        return stack(batch) if isinstance(first, Tensor) else tensor(np.array(batch))
+    if isinstance(first, Mapping):
+        return {key: default_collate([example[key] for example in batch]) for key in first}
+    if isinstance(first, Sequence):
+        _require_alike(list(map(len, batch)), "length")
+        return _like(first, map(default_collate, zip(*batch, strict=True)))
+    raise TypeError(
+        f"Cannot make a batch of {type(first).__name__} objects. Have the data set return tensors, arrays, "
+        "numbers or strings, or tuples and dicts of them. Or pass a collate_fn."
+    )
+
+
+def _convert(example: Any) -> Any:
+    """One example, with tensors for its arrays."""
+    if isinstance(example, Mapping):
+        return {key: _convert(value) for key, value in example.items()}
+    if isinstance(example, list | tuple):
+        return _like(example, map(_convert, example))
+    return as_tensor(example) if _is_numpy(example) else example
+
+
+def _is_numpy(value: Any) -> bool:
+    return isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biuf"
+
+
+def _like(example: Any, fields: Iterable[Any]) -> Any:
+    return example._make(fields) if hasattr(example, "_make") else list(fields)  # a named tuple keeps its names
+
+
+def _require_alike(sizes: list[Any], what: str) -> None:
+    for i, size in enumerate(sizes):
+        if size != sizes[0]:
+            raise ShapeError(
+                f"The examples in a batch must have one {what}, but the first has {sizes[0]} and number {i} "
+                f"has {size}. Pad them, in the data set or in a collate_fn."
+            )
