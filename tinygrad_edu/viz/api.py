@@ -1,0 +1,141 @@
+"""`draw` and `explain`: check what was passed, then read the graph, name it and show it."""
+
+import math
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..engine.arrays import to_array
+from ..engine.errors import ShapeError
+from ..engine.tensor import Tensor
+from ..ops import Array
+from .alarms import raise_alarms
+from .boxes import Box, read
+from .explanation import Explanation
+from .folding import fold
+from .gradients import differentiate, quietly, use_stored
+from .naming import is_module, name_boxes
+from .picture import Picture, picture
+from .steps import list_steps
+
+SUFFIXES = (".svg", ".png", ".pdf", ".dot", ".html")
+MOST_BOXES = 1000  # Graphviz can take minutes over more
+
+
+def draw(
+    output: Any,
+    path: str | os.PathLike[str] | None = None,
+    *,
+    names: Mapping[str, Any] | None = None,
+    depth: int | None = None,
+    limit: int = 30,
+    gradient: Any = None,
+    direction: str | None = None,
+) -> Picture:
+    """A picture of how `output`, a tensor or a list of them, was computed, with values and gradients.
+
+    >>> w = tg.tensor(3.0, requires_grad=True)
+    >>> loss = (w - 1) ** 2
+    >>> graph = tg.draw(loss, "loss.svg")
+
+    It returns a `graphviz.Digraph`, which a notebook shows. `path` may end in .svg, .png, .pdf or
+    .dot, or in .html for a page that plays both passes step by step.
+
+    Tensors are called as the caller calls them, unless `names={"L": loss}` says otherwise. Module
+    calls below `depth` collapse into one box each. A graph of more than `limit` boxes is folded.
+    The gradients are those of the first output that is a single number, or with `gradient`, as for
+    `backward`, those of the first output. `direction` is "LR", left to right, or "TB", top to bottom.
+    """
+    outputs = _tracked(list(output) if isinstance(output, list | tuple) else [output], "draw")
+    suffix = _suffix(path)
+    if depth is not None and not (isinstance(depth, int | np.integer) and depth >= 0):
+        raise ValueError(f"depth counts the levels of modules to open, from 0, so it cannot be {depth!r}.")
+    if not (isinstance(limit, int | np.integer) and 1 <= limit <= MOST_BOXES):
+        raise ValueError(f"limit is the most boxes to draw, from 1 to {MOST_BOXES}, so it cannot be {limit!r}.")
+    if direction not in (None, "LR", "TB"):
+        raise ValueError(f"direction is 'LR', left to right, or 'TB', top to bottom, not {direction!r}.")
+
+    with quietly():
+        boxes, ends = read(outputs)
+        modules = name_boxes(boxes, sys._getframe(1), names or {})
+        root = next((end for end in ends if gradient is not None or math.prod(end.shape) == 1), None)
+        flows = differentiate(boxes, root, _seed(root, gradient), suffix == ".html") if root else {}
+        steps = list_steps(boxes, root, flows) if root and suffix == ".html" else []
+        use_stored(boxes)
+        raise_alarms(boxes)
+        parts = fold(boxes, modules, depth, limit)
+        graph = picture(parts, root, direction)
+        if path is not None:
+            Path(path).write_bytes(_content(graph, suffix))
+    return graph
+
+
+def explain(output: Any, *, names: Mapping[str, Any] | None = None, gradient: Any = None) -> Explanation:
+    """The backward pass from `output`, step by step. No `.grad` changes.
+
+    >>> x = tg.tensor(3.0, requires_grad=True)
+    >>> y = x.log()
+    >>> [(step.op, step.formula) for step in tg.explain(y)]
+    [('log', '1/x')]
+
+    `names` is as for `draw`. An output of several numbers needs `gradient`, as it does for `backward`.
+    """
+    with quietly():
+        boxes, (root,) = read(_tracked([output], "explain"))
+        name_boxes(boxes, sys._getframe(1), names or {})
+        flows = differentiate(boxes, root, _seed(root, gradient), keep_flows=True)
+        return Explanation(root, list_steps(boxes, root, flows))
+
+
+def _tracked(outputs: list[Any], verb: str) -> list[Any]:
+    for output in outputs or [outputs]:
+        if is_module(output):
+            raise TypeError(
+                f"A model has no graph until it runs. Pass what it computes: tg.{verb}(model(x).sum()), or the loss."
+            )
+        if not isinstance(output, Tensor):
+            raise TypeError(
+                f"{verb} takes a tensor, such as the loss, but this is {output!r:.40}, of type "
+                f"{type(output).__name__}. Pass the tensor itself, with no .item() or .numpy()."
+            )
+        if not output.requires_grad:
+            raise ValueError(
+                f"This tensor is not tracked, so it has no graph to {verb}. Pass one that was computed, outside "
+                "no_grad and with no .detach(), from a model or from a tensor with requires_grad=True."
+            )
+    return outputs
+
+
+def _suffix(path: Any) -> str:
+    suffix = "" if path is None else Path(path).suffix.lower() if isinstance(path, str | os.PathLike) else None
+    if suffix is None:
+        raise TypeError(f"path names a file, so it cannot be a {type(path).__name__}. Pass several tensors as a list.")
+    if path is not None and suffix not in SUFFIXES:
+        raise ValueError(f"The suffix of {str(path)!r} picks the format. Use one of {', '.join(SUFFIXES)}.")
+    return suffix
+
+
+def _seed(root: Box, gradient: Any) -> Array:
+    if gradient is None and math.prod(root.shape) != 1:
+        raise ValueError(
+            f"A backward pass starts from one number, a loss, but this tensor has shape {root.shape}. "
+            "Reduce it first with .sum() or .mean(), or pass a gradient= of that shape."
+        )
+    given = np.ones(root.shape) if gradient is None else getattr(gradient, "_array", gradient)
+    seed = to_array(given, root.value.dtype)
+    if seed.shape != root.shape:
+        raise ShapeError(f"gradient has shape {seed.shape}, but {root.name} has {root.shape}. They must match.")
+    return seed[()]
+
+
+def _content(graph: Picture, suffix: str) -> bytes:
+    if suffix == ".dot":
+        return graph.source.encode()
+    if suffix == ".png":  # sharp enough for a slide, and within the size that Cairo can draw
+        graph = graph.copy()
+        graph.attr(dpi="160", size="60,60")
+    return graph.pipe(format=suffix[1:])

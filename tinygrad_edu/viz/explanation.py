@@ -1,0 +1,125 @@
+"""A whole backward pass: its steps, and then each parameter's chain as a textbook would write it."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .boxes import Box
+from .formulas import derivative
+from .numbers import inline
+from .steps import Step, blocks, factor, slope
+from .typeset import Block, Line, Math, as_html, as_text, joined
+
+PRINTED = 60  # steps. Iterating gives them all.
+MOST_PATHS, LONGEST_PATH, MOST_CHAINS = 4, 12, 8
+
+
+class Explanation(Sequence[Step]):
+    """The steps of a backward pass, newest op first. Print it, show it in a notebook, or iterate over it."""
+
+    def __init__(self, root: Box, steps: list[Step]) -> None:
+        self._root, self._steps = root, steps
+
+    def __len__(self) -> int:
+        return len(self._steps)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._steps[index]
+
+    def __repr__(self) -> str:
+        return "\n\n".join(as_text(section) for section in self._sections())
+
+    def _repr_html_(self) -> str:
+        return "".join(as_html(section) for section in self._sections())
+
+    def _sections(self) -> list[list[Block]]:
+        steps, half = self._steps, PRINTED // 2
+        if len(steps) <= PRINTED:
+            body = blocks(steps)
+        else:
+            gap = Block(f"… {len(steps) - PRINTED:,} steps are not printed. Iterate or slice to see them. …", [])
+            body = [*blocks(steps[:half]), gap, *blocks(steps[-half:])]
+        sections = [[start(self._root), *body]]
+        if lines := chains(steps):
+            sections.append([Block("The chain rule, end to end", lines)])
+        if any(step.share is None for step in steps):
+            remedy = "explain before optimizer.step(), and before backward() or after backward(retain_graph=True)."
+            sections.append([Block(f"For the missing numbers, {remedy}", [])])
+        return sections
+
+
+def start(root: Box) -> Block:
+    known = not root.lost and math.prod(root.shape) == 1
+    title = f"Backward from {root.name}{f' = {inline(root.value)}' if known else ''}"
+    note = "" if np.all(root.grad == 1) and known else "the gradient that was passed in"
+    return Block(title, [Line([slope(root, root)], [inline(root.grad)], note=note)])
+
+
+def chains(steps: list[Step]) -> list[Line]:
+    """For each leaf that few paths reach, all through single numbers: the sum of the products along them."""
+    if not steps or np.any(steps[0].upstream != 1):
+        return []
+    paths: dict[Box, list[list[Step]] | None] = {steps[0].root: [[]]}
+    for step in steps:
+        before, others = paths[step.box], paths.get(step.source, [])
+        simple = step.local is not None and step.local.size == math.prod(step.box.shape) == 1
+        if before is None or others is None or not simple:
+            paths[step.source] = None
+        else:
+            found = others + [[*path, step] for path in before]
+            paths[step.source] = found if len(found) <= MOST_PATHS and max(map(len, found)) <= LONGEST_PATH else None
+    leaves = [found for box, found in paths.items() if found and not box.op]
+    return [line for found in leaves[::-1][:MOST_CHAINS] for line in _chain(found)]
+
+
+def _chain(paths: list[list[Step]]) -> list[Line]:
+    hops = [_hops(path) for path in paths]
+
+    def written(word: Any) -> Math:
+        return joined((joined(([word(hop)] for hop in path), " · ") for path in hops), " + ")
+
+    last = paths[0][-1]
+    wanted = slope(last.root, last.source)
+    rows = [written(lambda hop: slope(hop[0].box, hop[-1].source))] if _distinct(hops) else []
+    if all(len(derivative(step.box, step.position)) == 1 for path in paths for step in path):
+        rows.append(written(_formula))
+    rows += [written(lambda hop: factor(math.prod(step.local.item() for step in hop))), [inline(last.total)]]
+    rows = [row for n, row in enumerate(rows) if row != [wanted] and row not in rows[:n]]
+    return [Line([] if n else [wanted], row) for n, row in enumerate(rows)]
+
+
+def _hops(path: list[Step]) -> list[list[Step]]:
+    """The path, cut at each tensor that the user named. The others have no place in a derivation."""
+    hops: list[list[Step]] = []
+    for step in path:
+        if not hops or step.box.named:
+            hops.append([])
+        hops[-1].append(step)
+    return hops
+
+
+def _distinct(paths: list[list[list[Step]]]) -> bool:
+    """∂y/∂x stands for every way from x to y, so it cannot be written for just one of two."""
+    ways = {tuple(hop) for path in paths for hop in path}
+    return len({(hop[0].box, hop[-1].source) for hop in ways}) == len(ways)
+
+
+def _formula(hop: list[Step]) -> str:
+    """The product of the local derivatives, less its factors of 1."""
+    formulas = [step.formula for step in hop]
+    factors = [formula for formula in formulas if formula not in ("1", "−1")] or ["1"]
+    negative = formulas.count("−1") % 2
+    if len(factors) > 1 or negative:
+        factors = [f"({text})" if _is_loose(text) else text for text in factors]
+    product = "−" * negative + "·".join(factors)
+    return f"({product})" if _is_loose(product) else product
+
+
+def _is_loose(formula: str) -> bool:
+    """Would it be misread as a factor, for a leading sign or a sum outside any parentheses?"""
+    while (inner := re.sub(r"\([^()]*\)|\[[^\[\]]*\]", "_", formula)) != formula:
+        formula = inner
+    return formula.startswith("−") or " " in formula

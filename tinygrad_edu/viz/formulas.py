@@ -1,0 +1,87 @@
+"""An op call, and its derivative, written in the names of its operands."""
+
+import inspect
+import math
+import re
+from typing import Any
+
+from .. import ops
+from .boxes import ATOM, Box
+from .numbers import number
+
+SUM, PRODUCT, SIGN, POWER = range(ATOM)
+# For each operator: its spelling, how tightly it binds, and how tightly each operand must.
+OPERATORS = {
+    ops.add: ("{} + {}", SUM, (SUM, PRODUCT)),
+    ops.sub: ("{} − {}", SUM, (SUM, PRODUCT)),
+    ops.mul: ("{}·{}", PRODUCT, (PRODUCT, POWER)),
+    ops.div: ("{}/{}", PRODUCT, (PRODUCT, POWER)),
+    ops.matmul: ("{} @ {}", PRODUCT, (PRODUCT, POWER)),
+    ops.neg: ("−{}", SIGN, (POWER,)),
+    ops.power: ("{}^{}", POWER, (ATOM, ATOM)),
+}
+
+
+def enclosed(box: Box, binding: int = ATOM, prefix: str = "") -> str:
+    """The box's name, in parentheses if it would otherwise fall apart."""
+    return box.name.removeprefix(prefix) if box.binding >= binding else f"({box.name})"
+
+
+def expression(box: Box, prefix: str = "") -> tuple[str, int]:
+    """How this box was computed, and how tightly that binds. Names lose `prefix`, the module's own path."""
+    assert box.node is not None
+    op, operands, options = box.op, box.operands, box.node.options
+
+    def listed(items: list[Any]) -> str:
+        words = [enclosed(item, SUM, prefix) if type(item) is Box else _literal(item) for item in items]
+        return ", ".join(words if len(words) <= 5 else [*words[:2], "…", words[-1]])
+
+    def key(parts: list[Any]) -> str:
+        return listed(parts[:-1] if len(parts) > 1 and parts[-1] is ... else parts)
+
+    if op in OPERATORS:
+        spelling, binding, needs = OPERATORS[op]
+        words = [enclosed(operand, need, prefix) for operand, need in zip(operands, needs, strict=True)]
+        return (f"{words[0]}²" if op is ops.power and words[1] == "2" else spelling.format(*words)), binding
+    if op is ops.index:
+        return f"{enclosed(operands[0], ATOM, prefix)}[{key(operands[1:])}]", ATOM
+    if op is ops.assign:
+        return f"{listed(operands[:1])} with [{key(operands[2:])}] = {listed(operands[1:2])}", SUM
+    if op is ops.permute and options["dims"] == (1, 0):
+        return f"{enclosed(operands[0], ATOM, prefix)}ᵀ", POWER
+    dims = options.get("dims", (options["dim"],) if "dim" in options else ()) if box.shape else ()
+    along = f", dim={dims[0] if len(dims) == 1 else dims}" if type(dims) is tuple and dims else ""
+    return f"{op.name}({listed([item for item in operands if item is not None])}{along})", ATOM
+
+
+def _literal(part: Any) -> str:
+    if type(part) is slice:
+        bounds = ["" if bound is None else str(bound) for bound in (part.start, part.stop, part.step)]
+        return ":".join(bounds).removesuffix(":")
+    return "..." if part is ... else str(part)
+
+
+def derivative(box: Box, i: int) -> list[str]:
+    """The op's formula for input i in the user's names, cut in pieces wherever it mentions `grad`.
+
+    So one piece is a local derivative, several are a whole rule, and none means that the op gave no formula.
+    """
+    assert box.node is not None
+    op = box.op
+    formula = op.formula if isinstance(op.formula, str) else "".join(op.formula[i : i + 1])
+    rule = op.rules if callable(op.rules) else op.rules[i]
+    parameters = [p.name for p in inspect.signature(rule).parameters.values() if p.kind is not p.VAR_POSITIONAL]
+    meanings = {"y": box, **dict(zip(parameters[1:], [box, *box.operands], strict=False))}
+    meanings |= {name: value for name, value in box.node.options.items() if isinstance(value, int | float)}
+    if op is ops.mean:
+        meanings["n"] = math.prod(box.operands[0].shape) // (math.prod(box.shape) or 1)
+
+    def rename(word: re.Match[str]) -> str:
+        meaning = meanings.get(word[0])
+        if type(meaning) is not Box:
+            return number(meaning) if isinstance(meaning, int | float) else word[0]
+        around = word.string[: word.start()][-1:] + word.string[word.end() :][:1]
+        return enclosed(meaning, SUM if around == "()" or word[0] == formula else ATOM)
+
+    pieces = re.split(r"\bgrad\b", formula, flags=re.ASCII) if formula else []
+    return [re.sub(r"[^\W\d²³ᵀ][^\W²³ᵀ]*", rename, piece) for piece in pieces]

@@ -1,0 +1,101 @@
+"""Each box's gradient, from the engine's own walk. No `.grad` changes."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .. import ops
+from ..engine.errors import LostValueError
+from ..engine.graph import SMALL, Node, history
+from ..engine.modes import mode, no_grad
+from ..engine.walk import Parents, Shares, chain_rule, walk
+from ..ops import Array, Hole
+from .boxes import Box
+from .numbers import peak
+
+Flows: TypeAlias = dict[tuple[Box, int], Array]  # what each op handed back to each of its inputs
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Looking at a graph records nothing, and a NaN is there to be shown, not raised."""
+    watcher, mode.watcher = mode.watcher, None
+    try:
+        with no_grad(), np.errstate(all="ignore"):
+            yield
+    finally:
+        mode.watcher = watcher
+
+
+def differentiate(boxes: list[Box], root: Box, seed: Array, keep_flows: bool) -> Flows:
+    """Fill in the gradients of `root`, wherever the values that they need are known."""
+    assert root.node is not None
+    box_of = {box.node: box for box in boxes}
+    awaited = Counter(parent for node in history([root.node]) for parent in node.parents)
+    flows: Flows = {}
+
+    def step(node: Node, grad: Array, _: list[Any], parents: Parents) -> Shares:
+        if awaited[node]:  # a branch is missing, so this gradient is only part of the truth
+            return []
+        box = box_of[node]
+        # The walk would write into a Hole, and with it into the gradient that the box holds.
+        shares = [(i, s.dense() if type(s) is Hole else s) for i, s in _possible(node, grad, box.values, parents)]
+        for i, share in shares:
+            awaited[parents[i]] -= 1
+            if keep_flows:
+                flows[box, i] = share
+        return shares
+
+    for node, grad in walk({root.node: seed}, step=step):
+        if not awaited[node]:
+            box = box_of[node]
+            # T writes to a buffer would otherwise keep T gradients, each the size of the whole buffer.
+            passing = node.op is ops.assign and grad.size > SMALL and not keep_flows and node.tensor() is None
+            box.grad, box.size = None if passing else grad, peak(grad)
+    return flows
+
+
+def _possible(node: Node, grad: Array, values: list[Any], parents: Parents) -> Shares:
+    """The chain rule, for each input whose rule needs no lost value."""
+    with suppress(LostValueError):
+        return chain_rule(node, grad, values, parents)
+    shares: Shares = []
+    for i, parent in enumerate(parents):
+        with suppress(LostValueError):
+            shares += chain_rule(node, grad, values, [parent if j == i else None for j in range(len(parents))])
+    return shares
+
+
+def use_stored(boxes: list[Box]) -> None:
+    """Where no gradient could be worked out, take the one that backward() left."""
+    for box in boxes:
+        if box.node and box.size is None:
+            grad, tensor = box.node.grad, box.node.tensor()
+            if grad is None and tensor is not None and tensor._grad is not None:
+                grad = getattr(tensor._grad, "_array", tensor._grad)
+                grad = grad if grad.any() else None  # zeros are more likely zero_grad's than backward's
+            if grad is not None:
+                box.grad, box.size, box.stored = grad, peak(grad), True
+
+
+def slopes(box: Box) -> dict[int, Array]:
+    """What each rule makes of a gradient of ones, before any broadcast is summed.
+
+    For an op that treats each element alone, this is the local derivative.
+    """
+    assert box.node is not None
+    rules, found = box.op.rules, {}
+    arguments = np.ones(box.shape, box.value.dtype)[()], *box.values
+    tracked = [i for i, parent in enumerate(box.node.parents) if parent]
+    if callable(rules):
+        with suppress(LostValueError):
+            together = rules(*arguments, **box.node.options)
+            found = {i: together[i] for i in tracked}
+    else:
+        for i in tracked:
+            with suppress(LostValueError):
+                found[i] = rules[i](*arguments, **box.node.options)
+    return {i: slope for i, slope in found.items() if isinstance(slope, np.ndarray | np.generic)}

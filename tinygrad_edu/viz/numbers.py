@@ -1,0 +1,57 @@
+"""Numbers as a reader wants them: all of them when there are few, and otherwise their range."""
+
+import math
+
+import numpy as np
+
+from ..ops import Array
+
+
+def number(x: float, digits: int = 4) -> str:
+    if isinstance(x, int):
+        return str(x).replace("-", "−")
+    mantissa, _, exponent = f"{x + 0.0:.{digits}g}".partition("e")  # adding 0 turns −0 into 0
+    return (f"{mantissa}e{int(exponent)}" if exponent else mantissa).replace("-", "−").replace("nan", "NaN")
+
+
+def peak(x: Array) -> float:
+    """The largest magnitude in x, or NaN if it holds one. This is what the size of a gradient means here."""
+    return float(np.abs(x).max(initial=0)) if isinstance(x, np.ndarray) else abs(float(x))
+
+
+def matrix(x: Array) -> Array:
+    """x with every dim but the last merged into rows."""
+    shape = np.shape(x) or (1,)
+    return np.reshape(x, (math.prod(shape[:-1]), shape[-1]))
+
+
+def grid(x: Array) -> list[list[str]] | None:
+    """Every number, row by row, unless there are too many to read."""
+    if not 0 < np.size(x) <= 16 or max(matrix(x).shape) > 6:
+        return None
+    return [[number(item, 4 if np.size(x) == 1 else 3) for item in row] for row in matrix(x).tolist()]
+
+
+def summary(x: Array) -> str:
+    finite = x[np.isfinite(x)]
+    parts = []
+    if finite.size:
+        low, high = (number(end.item(), 2) for end in (finite.min(), finite.max()))
+        parts.append(f"{low} to {high}" if low != high else f"all {low}" if finite.size == x.size else low)
+    parts += [f"{n:,} {word}" for word, n in (("NaN", np.isnan(x).sum()), ("inf", np.isinf(x).sum())) if n]
+    return ", ".join(parts) or "empty"
+
+
+def inline(x: Array) -> str:
+    """x on one line."""
+    rows = grid(x)
+    if rows is None:
+        return f"{'×'.join(map(str, x.shape))} numbers, {summary(x)}"
+    if np.size(x) == 1:
+        return rows[0][0]
+    text = ", ".join(f"[{', '.join(row)}]" for row in rows)
+    return text if np.ndim(x) == 1 else f"[{text}]"
+
+
+def counted(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'s' * (n != 1)}"
