@@ -1,21 +1,17 @@
 """Finding the op, and the line of the user's code, that first made a NaN or an infinity."""
 
-import inspect
 import linecache
-import os
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ..engine.errors import users_frame
 from ..engine.graph import Node
 from ..engine.memory import Lost
 from ..engine.modes import mode
 from ..engine.tensor import Tensor
 from ..engine.walk import Parents, Shares, Step
 from ..ops import Array, Op, Patch
-
-PACKAGE = f"{Path(__file__).parents[1]}{os.sep}"
 
 
 class AnomalyError(RuntimeError):
@@ -95,10 +91,7 @@ def _worst(value: Any) -> str:
 
 
 def _users_line() -> str:
-    frame = inspect.currentframe()
-    while frame and frame.f_back and frame.f_code.co_filename.startswith(PACKAGE):
-        frame = frame.f_back
-    assert frame is not None
+    frame, _ = users_frame()
     path, number = frame.f_code.co_filename, frame.f_lineno
     return f'  File "{path}", line {number}\n    {linecache.getline(path, number).strip()}'.rstrip()
 

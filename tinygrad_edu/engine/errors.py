@@ -1,10 +1,16 @@
-"""The errors that callers tell apart."""
+"""The errors that callers tell apart, and help with wording them."""
 
+import os
+import sys
+from pathlib import Path
+from types import FrameType
 from typing import Any
 
 import numpy as np
 
 from ..ops import Op
+
+PACKAGE = f"{Path(__file__).parents[1]}{os.sep}"
 
 
 class ShapeError(RuntimeError, ValueError):
@@ -15,6 +21,14 @@ class ShapeError(RuntimeError, ValueError):
 
 class LostValueError(RuntimeError):
     """A rule needed a value that has been overwritten or released."""
+
+
+def users_frame() -> tuple[FrameType, int]:
+    """The nearest caller outside this package, and its `stacklevel` for a warning."""
+    frame, level = sys._getframe(1), 1
+    while frame.f_back and frame.f_code.co_filename.startswith(PACKAGE):
+        frame, level = frame.f_back, level + 1
+    return frame, level
 
 
 def misfit(op: Op, values: list[Any], options: dict[str, Any], error: ValueError) -> Exception:

@@ -111,7 +111,7 @@ class Embedding(Module):
 
 
 class Wrapper(Module):
-    """A layer that only calls a function. Its settings are the function's options, in this order."""
+    """A layer that only calls a function. Its settings are the function's options; `...` is required."""
 
     function: Callable[..., Any]
     settings: dict[str, Any]
@@ -121,19 +121,21 @@ class Wrapper(Module):
             cls.function, cls.settings = staticmethod(function), settings
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        given = dict(zip(self.settings, args, strict=False))
-        values = self.settings | given | kwargs
-        if (
-            len(args) > len(given)
-            or given.keys() & kwargs
-            or len(values) > len(self.settings)
-            or any(v is ... for v in values.values())
-        ):
-            raise TypeError(
-                f"{type(self).__name__} takes these settings: {', '.join(self.settings) or 'none'}. "
-                f"To apply it, make it first and then call it: {type(self).__name__}(...)(x)."
-            )
+        values = self.settings | dict(zip(self.settings, args, strict=False)) | kwargs
+        allowed = list(self.settings)[len(args) :]
+        if len(args) > len(self.settings) or kwargs.keys() - allowed:
+            raise self._misused()
+        for name, value in values.items():
+            if value is ... or (isinstance(value, Tensor) and not name.endswith("weight")):
+                raise self._misused()
         vars(self).update(values)
+
+    def _misused(self) -> TypeError:
+        name = type(self).__name__
+        return TypeError(
+            f"{name} takes these settings: {', '.join(self.settings) or 'none'}. "
+            f"To apply it, make it first and then call it: {name}(...)(x)."
+        )
 
     def forward(self, *inputs: Any, **named: Any) -> Any:
         options = vars(self)
@@ -174,7 +176,8 @@ class ReLU(Wrapper, function=F.relu, inplace=False):
 
 
 class LeakyReLU(Wrapper, function=F.leaky_relu, negative_slope=0.01, inplace=False):
-    _shown = "negative_slope={negative_slope}"
+    def extra_repr(self) -> str:
+        return "negative_slope={negative_slope}".format_map(vars(self)) + ", inplace=True" * vars(self)["inplace"]
 
 
 class Sigmoid(Wrapper, function=F.sigmoid):

@@ -7,10 +7,13 @@ from .layers import Wrapper
 
 
 class _Loss(Wrapper):
-    def __init__(self, weight: Any = None, **settings: Any) -> None:
-        super().__init__(**settings, **({} if weight is None else {"weight": weight}))
-        for name in self.settings.keys() & {"weight", "pos_weight"}:
-            self.register_buffer(name, getattr(self, name))
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        if len(args) > ("weight" in self.settings):  # PyTorch's further positions are for retired options
+            raise self._misused()
+        super().__init__(*args, **kwargs)
+        for name in self.settings:
+            if name.endswith("weight"):
+                self.register_buffer(name, getattr(self, name))
 
     def extra_repr(self) -> str:
         return ""

@@ -14,8 +14,6 @@ from .parameter import Parameter
 class LayerNorm(Module):
     """Normalises each example over its last dims, then applies a learned scale and shift."""
 
-    _shown = "{normalized_shape}, eps={eps}, elementwise_affine={elementwise_affine}"
-
     def __init__(
         self,
         normalized_shape: Any,
@@ -31,10 +29,15 @@ class LayerNorm(Module):
     def forward(self, input: Tensor) -> Any:
         return F.layer_norm(input, self.normalized_shape, self.weight, self.bias, self.eps)
 
+    def extra_repr(self) -> str:
+        settings = f"eps={self.eps}, elementwise_affine={self.elementwise_affine}, bias={self.bias is not None}"
+        return f"{self.normalized_shape}, {settings}"
+
 
 class _BatchNorm(Module):
     _shown = (
-        "{num_features}, eps={eps}, momentum={momentum}, affine={affine}, track_running_stats={track_running_stats}"
+        "{num_features}, eps={eps}, momentum={momentum}, affine={affine}, bias={affine}, "
+        "track_running_stats={track_running_stats}"
     )
     ndims: tuple[int, ...]
     running_mean: Any

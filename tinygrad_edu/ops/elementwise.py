@@ -83,7 +83,6 @@ def _softplus(x: Array) -> Array:
     return np.maximum(x, 0) + np.log1p(np.exp(-abs(x)))
 
 
-@np.errstate(over="ignore")
 def _normal_cdf(x: Array) -> Array:
     # NumPy has no erf, and Python's takes one number at a time.
     if x.dtype == np.float64:
@@ -95,6 +94,7 @@ def _normal_cdf(x: Array) -> Array:
     return tail + (x > 0) * (1 - 2 * tail)
 
 
+@np.errstate(over="ignore")
 def _normal_pdf(x: Array) -> Array:
     return np.exp(-x * x / 2) / math.sqrt(2 * math.pi)
 
@@ -130,7 +130,7 @@ mask: Op = Op("mask", _mask, [lambda grad, out, x, keep: mask(grad, keep)], "[ke
 where = Op(
     "where",
     np.where,
-    [None, lambda grad, out, c, a, b: mask(grad, c), lambda grad, out, c, a, b: mask(grad, ~c)],
+    [None, lambda grad, out, c, a, b: mask(grad, c), lambda grad, out, c, a, b: mask(grad, np.logical_not(c))],
     ["", "[c]", "[not c]"],
     integers=True,
 )

@@ -47,6 +47,11 @@ def add_at(total: Array, key: tuple[Any, ...], values: Array) -> Array:
     return total
 
 
+def _read(key: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The key, with its arrays read now: if one has been lost, the error then names this op."""
+    return tuple([np.asarray(part) if hasattr(part, "ndim") else part for part in key])
+
+
 def _assign(x: Array, value: Array, *key: Any) -> Array:
     out = np.array(x)
     out[key] = value
@@ -67,7 +72,7 @@ def _value_rule(grad: Array, out: Array, x: Array, value: Array, *key: Any) -> A
 index = Op(
     "index",
     lambda x, *key: x[key],
-    [lambda grad, out, x, *key: Patch(x.shape, key, grad)],
+    [lambda grad, out, x, *key: Patch(x.shape, _read(key), grad)],
     "grad where x was read, 0 elsewhere",
     integers=True,
     view=True,

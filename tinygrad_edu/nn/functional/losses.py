@@ -7,7 +7,7 @@ import numpy as np
 
 from ... import ops
 from ...engine.creation import as_tensor
-from ...engine.errors import ShapeError
+from ...engine.errors import ShapeError, users_frame
 from ...engine.functions import where
 from ...engine.methods.indexing import positions, span
 from ...engine.tensor import Tensor
@@ -161,4 +161,6 @@ def _warn_if_squashed(
     input: Tensor, squash: ops.Op, wanted: str = "raw scores, and applies it again. Remove it"
 ) -> None:
     if input._node and input._node.op is squash:
-        warnings.warn(f"This loss was given the output of {squash.name}, but it takes {wanted}.", stacklevel=3)
+        warnings.warn(
+            f"This loss was given the output of {squash.name}, but it takes {wanted}.", stacklevel=users_frame()[1]
+        )

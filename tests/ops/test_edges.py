@@ -1,0 +1,115 @@
+"""Kinks, ties and extreme values, where finite differences have nothing to say. Warnings are errors here."""
+
+import math
+from math import inf, log, nan
+
+import numpy as np
+import pytest
+
+import tinygrad_edu as tg
+import tinygrad_edu.nn.functional as F
+
+BIG = 3e38  # near the largest float32
+
+
+def bce(target, **options):
+    return lambda z: F.binary_cross_entropy_with_logits(z, tg.tensor(target), reduction="none", **options)
+
+
+# name: (function, input, output, gradient of the output's sum)
+EDGES = {
+    "relu": (tg.relu, [-1, 0, 2], [0, 0, 2], [0, 0, 1]),
+    "relu of a number": (lambda x: (x.sum() * 1).relu() + (-x.sum()).relu(), [2], 2, [1]),
+    "abs": (abs, [-1, 0], [1, 0], [-1, 0]),
+    "clamp at its bounds": (lambda x: x.clamp(-1, 1), [-1, 1, 2], [-1, 1, 1], [1, 1, 0]),
+    "max shares": (tg.max, [4, 1, 4], 4, [0.5, 0, 0.5]),
+    "min shares": (tg.min, [1, 1, 4], 1, [0.5, 0.5, 0]),
+    "max along a dim takes the first": (lambda x: x.max(0).values, [4, 1, 4], 4, [1, 0, 0]),
+    "maximum halves": (lambda x: tg.maximum(x, tg.tensor([2.0, 1])), [2, 0], [2, 1], [0.5, 0]),
+    "maximum with itself": (lambda x: tg.maximum(x, x) + tg.minimum(x, x), [3], [6], [2]),
+    "powers of zero": (lambda x: x ** tg.arange(4), [0, 0, 0, 0], [1, 0, 0, 0], [0, 1, 0, 0]),
+    "zero to the zero": (lambda x: x**0, [0], [1], [0]),
+    "zero as a base": (lambda x: 0**x, [0, 2], [1, 0], [0, 0]),
+    "prod with a zero": (tg.prod, [2, 0, 7], 0, [0, 14, 0]),
+    "prod with two": (tg.prod, [0, 5, 0], 0, [0, 0, 0]),
+    "norm of zeros": (tg.norm, [0, 0], 0, [0, 0]),
+    "norm of huge numbers": (tg.norm, [3e30, 4e30], 5e30, [0.6, 0.8]),
+    "norm of tiny numbers": (tg.norm, [3e-30, 4e-30], 5e-30, [0.6, 0.8]),
+    "std of equal numbers": (tg.std, [5, 5], 0, [0, 0]),
+    "var about a large mean": (tg.var, [1e7 - 1, 1e7 + 1], 2, [-2, 2]),
+    "repeated indices": (lambda x: x[[1, -1, 1]], [1, 2], [2, 2, 2], [0, 3]),
+    "where selects": (lambda x: tg.where(x.isfinite(), x, 0) ** 2, [nan, inf, 3], [0, 0, 9], [0, 0, 6]),
+    "sigmoid": (tg.sigmoid, [-inf, -BIG, 0, BIG], [0, 0, 0.5, 1], [0, 0, 0.25, 0]),
+    "sigmoid's tail": (tg.sigmoid, [-50], [math.exp(-50)], [math.exp(-50)]),
+    "softplus": (F.softplus, [-inf, -900, 0, 900], [0, 0, log(2), 900], [0, 0, 0.5, 1]),
+    "gelu": (F.gelu, [-1e30, 0, 1e30], [0, 0, 1e30], [0, 0.5, 1]),
+    "softmax": (lambda x: x.softmax(0), [-BIG, BIG, BIG], [0, 0.5, 0.5], [0, 0, 0]),
+    "softmax of a masked row": (lambda x: x.softmax(0), [-inf, -inf], [0, 0], [0, 0]),
+    "log_softmax": (lambda x: x.log_softmax(0)[0], [1e17, 1e17, -inf], -log(2), [0.5, -0.5, 0]),
+    "logsumexp": (lambda x: x.logsumexp(0), [1000, 1000, -inf], 1000 + log(2), [0.5, 0.5, 0]),
+    "logsumexp of the impossible": (
+        lambda x: tg.stack([x[:2].logsumexp(0), x[2]]).logsumexp(0),
+        [-inf, -inf, 1],
+        1,
+        [0, 0, 1],
+    ),
+    "cross-entropy": (lambda x: F.cross_entropy(x[None], tg.tensor([1])), [1e17, 1e17, -inf], log(2), [0.5, -0.5, 0]),
+    "cross-entropy with a masked class": (lambda x: F.cross_entropy(x, tg.tensor([1.0, 0])), [0, -inf], 0, [0, 0]),
+    "bce at logit zero": (bce([1.0, 0]), [0, 0], [log(2), log(2)], [-0.5, 0.5]),
+    "bce when sure": (bce([1.0, 0, 0]), [inf, -inf, 900], [0, 0, 900], [0, 0, 1]),
+    "weighted bce when sure": (bce([1.0, 0], pos_weight=tg.tensor(2.0)), [inf, -inf], [0, 0], [0, 0]),
+    "bce of probabilities": (
+        lambda p: F.binary_cross_entropy(p, tg.tensor([0.0, 1]), reduction="none"),
+        [0, 0],
+        [0, 100],
+        [0, -1e12],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", EDGES)
+def test_edge(name):
+    function, numbers, output, gradient = EDGES[name]
+    x = tg.tensor(numbers, dtype=tg.float32, requires_grad=True)
+    y = function(x)
+    y.sum().backward()
+    np.testing.assert_allclose(y.numpy(), output, rtol=1e-6)
+    np.testing.assert_allclose(x.grad.numpy(), gradient, rtol=1e-6)
+
+
+@pytest.mark.parametrize("gate", [tg.relu, lambda x: x.clamp(min=0), lambda x: tg.maximum(x, tg.zeros(1))])
+def test_a_closed_gate_blocks_an_infinite_gradient(gate):
+    x = tg.tensor([-1.0], requires_grad=True)
+    gate(x).backward(tg.tensor([inf]))
+    assert x.grad.tolist() == [0]
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        *(tg.relu, tg.max, tg.min, tg.norm, tg.sigmoid, F.softplus, F.leaky_relu, F.gelu, bce([0.0, 0.0])),
+        lambda x: x.sum().relu(),
+        lambda x: x.clamp(0, 1),
+        lambda x: tg.maximum(tg.zeros(2), x),
+        lambda x: x.max(0).values,
+        lambda x: x.topk(1).values,
+        lambda x: x.softmax(0),
+        lambda x: x.logsumexp(0),
+        lambda x: F.max_pool2d(x.reshape(1, 1, 2), (1, 2)),
+        lambda x: F.binary_cross_entropy(x, tg.zeros(2)),
+        lambda x: F.cross_entropy(x, tg.tensor(0)),
+    ],
+)
+def test_nan_is_passed_on(function):
+    assert function(tg.tensor([0.5, nan])).isnan().any()
+
+
+def test_second_derivative_of_a_product_with_zeros():
+    hessian = tg.autograd.functional.hessian(tg.prod, tg.tensor([0.0, 5.0, 0.0]))
+    assert hessian.tolist() == [[0, 0, 5], [0, 0, 0], [5, 0, 0]]
+
+
+def test_a_large_bias_gradient_is_the_sum_of_its_rows():
+    bias, weights = tg.zeros(30, requires_grad=True), tg.randn(4, 50, 30)
+    (bias + tg.zeros(4, 50, 30)).backward(weights)
+    np.testing.assert_allclose(bias.grad.numpy(), weights.numpy().sum((0, 1)), atol=1e-4)

@@ -1,0 +1,54 @@
+"""Imports run downwards only, with no cycles, and importing the package loads little."""
+
+import ast
+import graphlib
+import importlib.util
+import subprocess
+import sys
+from pathlib import Path
+
+import tinygrad_edu as tg
+
+ROOT = Path(tg.__file__).parent
+FLOORS = [
+    "ops",
+    "engine",
+    "nn optim autograd viz text datasets utils checkpoint compat cuda accelerator",
+    "models testing",
+    "cli __main__",
+]
+FLOOR = {name: floor for floor, names in enumerate(FLOORS) for name in names.split()}
+FILES = {
+    ".".join(path.relative_to(ROOT.parent).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in ROOT.rglob("*.py")
+}
+
+
+def imports(name):
+    """The package's own modules that this one imports, wherever in the file it does so."""
+    package = name if FILES[name].stem == "__init__" else name.rpartition(".")[0]
+    found = set()
+    for node in ast.walk(ast.parse(FILES[name].read_text("utf-8"))):
+        if isinstance(node, ast.Import):
+            found |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            source = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+            found |= {inner if (inner := f"{source}.{alias.name}") in FILES else source for alias in node.names}
+    return found & FILES.keys()
+
+
+def test_imports_run_downwards():
+    def floor(name):
+        return FLOOR[name.split(".")[1]] if "." in name else FLOOR["models"]  # the front door opens on these
+
+    assert [(name, used) for name in FILES for used in imports(name) if floor(used) > floor(name)] == []
+
+
+def test_there_are_no_cycles():
+    assert set(graphlib.TopologicalSorter({name: imports(name) for name in FILES}).static_order()) == set(FILES)
+
+
+def test_importing_loads_no_third_party_package_but_numpy():
+    code = "import sys; old = set(sys.modules); import tinygrad_edu; print(*set(sys.modules) - old)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert {name.partition(".")[0] for name in loaded} - sys.stdlib_module_names == {"numpy", "tinygrad_edu"}
