@@ -1,0 +1,117 @@
+import importlib
+import subprocess
+import sys
+from types import ModuleType
+
+import pytest
+
+import tinygrad_edu as tg
+from tinygrad_edu.engine.printing import style
+
+
+@pytest.fixture
+def no_torch(monkeypatch):
+    """A Python in which torch has not been imported, put back as it was afterwards."""
+
+    def take_out():
+        return {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] == "torch"}
+
+    monkeypatch.setattr(sys, "meta_path", sys.meta_path.copy())
+    monkeypatch.setattr(sys, "excepthook", sys.__excepthook__)
+    monkeypatch.setattr(style, "package", style.package)
+    real = take_out()
+    yield
+    take_out()
+    sys.modules.update(real)
+
+
+@pytest.fixture
+def aliased(no_torch):
+    tg.as_torch()
+
+
+@pytest.mark.parametrize(
+    "rest",
+    ["", ".nn", ".nn.functional", ".nn.init", ".nn.parameter", ".nn.utils", ".optim.lr_scheduler", ".optim.optimizer"]
+    + [".autograd.functional", ".utils.data", ".utils.data.dataloader", ".utils.data.sampler", ".cuda"],
+)
+def test_submodules_are_the_very_same_objects(rest, aliased):
+    module = importlib.import_module("torch" + rest)
+    assert module is sys.modules["tinygrad_edu" + rest] is eval("tg" + rest)
+    assert module.__name__ == module.__spec__.name == "tinygrad_edu" + rest
+
+
+def test_sizes_and_dtypes_print_as_pytorchs(aliased):
+    x = tg.ones(2, 3).double()
+    assert f"{x.shape} {x.dtype} {x.type()}" == "torch.Size([2, 3]) torch.float64 torch.DoubleTensor"
+
+
+def test_a_second_call_changes_nothing(aliased):
+    before = sys.meta_path.copy(), sys.excepthook
+    tg.as_torch()
+    assert (sys.meta_path, sys.excepthook) == before
+
+
+def test_it_is_refused_once_pytorch_is_imported(no_torch):
+    real = sys.modules["torch"] = ModuleType("torch")
+    with pytest.raises(RuntimeError, match="Restart"):
+        tg.as_torch()
+    assert sys.modules["torch"] is real and style.package == "tg"
+
+
+def shown_for(code, capsys):
+    with pytest.raises((AttributeError, ImportError)) as caught:
+        exec(f"import torch; {code}", {})
+    sys.excepthook(caught.type, caught.value, caught.tb)
+    return capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("code", "name"),
+    [
+        ("import torch.distributions.normal", "torch.distributions"),
+        ("from torch.utils.tensorboard import SummaryWriter", "torch.utils.tensorboard"),
+        ("from torch import onnx", "torch.onnx"),
+        ("from torch.nn import Transformer", "torch.nn.Transformer"),
+        ("torch.fft", "'fft'"),
+        ("torch.optim.LBFGS", "torch.optim.LBFGS"),
+        ("torch.nn.init.dirac_", "torch.nn.init.dirac_"),
+        ("torch.ones(1).to_sparse()", "Tensor.to_sparse"),
+        ("torch.nn.ReLU().share_memory()", "Module.share_memory"),
+    ],
+)
+def test_a_name_that_we_lack_says_so(code, name, aliased, capsys):
+    shown = shown_for(code, capsys)
+    assert f"has no {name}. If PyTorch has" in shown.splitlines()[-1]
+
+
+@pytest.mark.parametrize("code", ["[].shape", "import sys; sys.nn", "import torchless"])
+def test_other_errors_are_left_alone(code, aliased, capsys):
+    assert "PyTorch" not in shown_for(code, capsys)
+
+
+def test_libraries_that_look_for_torch_still_work(aliased):
+    pandas = pytest.importorskip("pandas")
+    from matplotlib.figure import Figure
+
+    x = tg.arange(3.0)
+    axes = Figure().subplots()
+    [line] = axes.plot(x, x * x)
+    assert line.get_xydata().tolist() == [[0, 0], [1, 1], [2, 4]]
+    assert axes.imshow(tg.eye(2)).get_array().tolist() == [[1, 0], [0, 1]]
+    assert pandas.Series(x).sum() == 3
+
+
+def test_in_ipython_and_without_pytorch(tmp_path):
+    pytest.importorskip("IPython")
+    (tmp_path / "torch.py").write_text("raise ImportError('PyTorch is not installed')")
+    code = """
+import sys, tinygrad_edu as tg
+assert "torch" not in sys.modules
+from IPython import InteractiveShell
+shell = InteractiveShell.instance(ipython_dir=".")
+for cell in "import tinygrad_edu as tg; tg.as_torch()", "import torch.nn.functional as F", "F.relu(tg.ones(1)).svd()":
+    print(shell.run_cell(cell).success)
+"""
+    out = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+    assert out.startswith("True\nTrue\n") and out.endswith("False\n") and "which has no Tensor.svd" in out
