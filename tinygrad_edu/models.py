@@ -80,7 +80,7 @@ class RNNLanguageModel(nn.Module):
         self.output = nn.Linear(hidden_size, vocabulary_size)
 
     def forward(self, tokens: Tensor, state: Any = None) -> tuple[Tensor, Any]:
-        one_hot = nn.functional.one_hot(tokens, self.rnn.input_size).to(self.output.weight.dtype)
+        one_hot = nn.functional.one_hot(tokens, self.rnn.input_size).to(next(self.parameters()).dtype)
         hidden, state = self.rnn(one_hot, state)
         return self.output(hidden), state
 

@@ -26,10 +26,11 @@ def digits() -> Table:
 
 
 def corpus() -> str:
-    """Real English: the Python language reference, from the standard library."""
-    # Some passages are filed under two topics. A repeat could land on both sides of a split.
-    paragraphs = (paragraph for name in sorted(topics) for paragraph in topics[name].strip().split("\n\n"))
-    return "\n\n".join(dict.fromkeys(paragraphs))
+    """Real English, a paragraph to a line: the prose of the Python language reference, from the standard library."""
+    blocks = (block.strip() for name in sorted(topics) for block in topics[name].split("\n\n"))
+    prose = (" ".join(block.split()) for block in blocks if block.endswith((".", ":")) and ">>>" not in block)
+    # Some passages are filed under two topics, and a repeat could land on both sides of a split.
+    return "\n".join(dict.fromkeys(prose))
 
 
 def _read(name: str, creators: str, doi: str) -> Table:

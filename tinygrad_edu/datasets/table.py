@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from ..engine.dtypes import get_default_dtype
 from ..engine.generator import Generator
 from ..engine.random import randperm
 from ..engine.tensor import Tensor
@@ -47,7 +48,7 @@ class Table:
         if standardise:
             seen = X[train].double()
             spread = seen.std(0, correction=0).where(seen.amax(0) > seen.amin(0), 1)  # a constant cannot be scaled
-            X = ((X - seen.mean(0)) / spread).to(X._float_dtype())
+            X = ((X - seen.mean(0)) / spread).to(X.dtype if X.is_floating_point() else get_default_dtype())
         return replace(self, X=X[train], y=self.y[train]), replace(self, X=X[test], y=self.y[test])
 
     def __repr__(self) -> str:

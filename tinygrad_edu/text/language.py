@@ -4,7 +4,8 @@ A model is an NGramModel, or a network that is called as `scores, state = model(
 ids of shape (batch, steps) and scores of shape (batch, steps, vocabulary). Its first state is None.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,6 @@ from .vocabulary import Vocabulary, sequence
 PIECE = 512  # steps scored at once, so that a long text needs no more memory than a short one
 
 
-@no_grad()
 def perplexity(model: Any, ids: Any) -> float:
     """exp of the mean of −log P(token | all before it), over every token but the first.
 
@@ -34,13 +34,13 @@ def perplexity(model: Any, ids: Any) -> float:
             return float((-model.probabilities(ids)[1:].log().mean()).exp())
     total, state = 0.0, None
     for X, Y in zip(ids[:-1].split(PIECE), ids[1:].split(PIECE), strict=True):
-        scores, state = model(X[None], state)
+        with _evaluating(model):
+            scores, state = model(X[None], state)
         total -= float(scores[0].log_softmax(1).gather(1, Y[:, None].long()).sum())
     with np.errstate(over="ignore"):
         return float(np.exp(total / (len(ids) - 1)))
 
 
-@no_grad()
 def generate(
     model: Any,
     vocabulary: Vocabulary,
@@ -65,7 +65,8 @@ def generate(
             with np.errstate(divide="ignore"):
                 scores = model.next_probabilities(ids).log()
         else:
-            scores, state = model(tensor([ids[read:]]), state)
+            with _evaluating(model):
+                scores, state = model(tensor([ids[read:]]), state)
             scores, read = scores[0, -1], len(ids)
         if len(scores) != len(vocabulary):
             raise ValueError(
@@ -74,6 +75,20 @@ def generate(
             )
         ids.append(1 + _draw(scores[1:], temperature, generator))
     return prefix + vocabulary.decode(ids[len(prefix) :])
+
+
+@contextmanager
+def _evaluating(model: Any) -> Iterator[None]:
+    """Record nothing and drop nothing out, then leave the model as it was."""
+    training = [module for module in getattr(model, "modules", list)() if module.training]
+    for module in training:
+        module.training = False
+    try:
+        with no_grad():
+            yield
+    finally:
+        for module in training:
+            module.training = True
 
 
 def _draw(scores: Tensor, temperature: float, generator: Generator | None) -> int:

@@ -1,0 +1,110 @@
+"""Lesson 11. A convolutional network with a residual block.
+
+A convolution slides one small filter over the whole picture, so it needs few weights and finds a
+pattern wherever it is. A residual block adds its input to its output, which gives the gradient a
+direct way back. With --lenet, the network is LeNet (LeCun and others, 1998), which has no such block.
+"""
+
+from common import Lesson, accuracy, heading, panels, plot_curves, progress, report_accuracy, show_images
+
+import tinygrad_edu as tg
+from tinygrad_edu import nn
+from tinygrad_edu.nn import functional as F
+
+lesson = Lesson(11, __doc__)
+lesson.image_options()
+lesson.add_argument("--lenet", action="store_true", help="train LeNet, which wants --lr 0.9")
+lesson.option("--epochs", 8, "passes over the training set")
+lesson.option("--batch-size", 32, "pictures in each step")
+lesson.option("--lr", 0.1, "the learning rate")
+args = lesson.start()
+train, test = lesson.images()
+if args.lenet:  # it is built for 28 × 28 pixels, so the 8 × 8 digits are enlarged
+    pixels = tg.arange(28) * train.X.shape[-1] // 28
+    train, test = (tg.datasets.Table(X[:, :, pixels[:, None], pixels], y) for X, y in (train, test))
+
+
+heading("A convolution is a small dot product, repeated at every place")
+picture = test.X[:1]
+edge_filter = tg.tensor([[1.0, 0.0, -1.0]] * 3)  # left minus right: it answers to upright edges
+edges = F.conv2d(picture, edge_filter[None, None])[0, 0]
+places = range(len(edges))
+by_hand = tg.tensor(
+    [[(picture[0, 0, i : i + 3, j : j + 3] * edge_filter).sum().item() for j in places] for i in places]
+)
+print(f"Two loops and conv2d differ by at most {(by_hand - edges).abs().max():.1e}")
+
+
+heading("A residual block learns only what to add to its input")
+
+
+class Residual(nn.Module):
+    def __init__(self, channels, shortcut=True):
+        super().__init__()
+        self.shortcut = shortcut
+        self.first = nn.Conv2d(channels, channels, 3, padding=1)
+        self.second = nn.Conv2d(channels, channels, 3, padding=1)
+
+    def forward(self, x):
+        change = self.second(self.first(x).relu())
+        return (x + change if self.shortcut else change).relu()
+
+
+# The derivative of x + f(x) is 1 + f′(x). However small f′ is, the 1 carries the gradient through.
+reaching = {}
+for name, shortcut in ("with shortcuts", True), ("without", False):
+    signals = [tg.randn(4, 8, 6, 6, requires_grad=True)]
+    for _ in range(12):
+        signals.append(Residual(8, shortcut)(signals[-1]))
+    signals[-1].mean().backward()
+    reaching[name] = [(x.grad.norm() / signals[-1].grad.norm()).item() for x in reversed(signals[:-1])]
+    print(f"Share of the gradient that crosses 12 blocks, {name}: {reaching[name][-1]:.1e}")
+
+block, x = Residual(8), tg.randn(1, 8, 6, 6, requires_grad=True)
+total = block(x).sum()
+total.backward()
+tg.draw(total, lesson.path("block"), depth=1)
+
+
+heading("Training")
+if args.lenet:
+    model = nn.Sequential(
+        nn.Conv2d(1, 6, 5, padding=2), nn.Sigmoid(), nn.AvgPool2d(2),
+        nn.Conv2d(6, 16, 5), nn.Sigmoid(), nn.AvgPool2d(2),
+        nn.Flatten(), nn.Linear(400, 120), nn.Sigmoid(), nn.Linear(120, 84), nn.Sigmoid(), nn.Linear(84, 10),
+    )  # fmt: skip
+    for layer in model:
+        if isinstance(layer, nn.Conv2d | nn.Linear):
+            nn.init.xavier_uniform_(layer.weight)
+else:
+    model = nn.Sequential(
+        nn.Conv2d(1, 16, 3, padding=1), nn.BatchNorm2d(16), nn.ReLU(), nn.MaxPool2d(2),
+        Residual(16),
+        nn.Flatten(), nn.Linear(16 * (train.X.shape[-1] // 2) ** 2, 10),
+    )  # fmt: skip
+print(f"{sum(p.numel() for p in model.parameters()):,} parameters")
+
+batches = tg.utils.data.DataLoader(tg.utils.data.TensorDataset(*train), args.batch_size, shuffle=True)
+optimizer = tg.optim.SGD(model.parameters(), lr=args.lr)
+accuracies = []
+for _ in progress(args.epochs):
+    model.train()
+    for X, y in batches:
+        optimizer.zero_grad()
+        F.cross_entropy(model(X), y).backward()
+        optimizer.step()
+    model.eval()  # batch normalisation now uses the averages that it kept, not each batch's own
+    accuracies.append(accuracy(model, test))
+result = report_accuracy(accuracies)
+
+figure, (left, right) = panels(2, width=4.4)
+plot_curves(left, reaching, title="Shortcuts keep the gradient", yscale="log")
+left.set(xlabel="blocks crossed", ylabel="share of the gradient left")
+plot_curves(right, {"test": accuracies}, title="Training", xlabel="epoch", ylabel="accuracy")
+lesson.save(figure, "training")
+
+figure, (top, bottom) = panels(7, 2, width=1.25, height=1.4)
+show_images(top[:1], picture[0], ["picture"])
+show_images(top[1:], model[0].weight[:, 0], [f"filter {i}" for i in range(1, 7)], cmap="PuOr")
+show_images(bottom, [edges, *model[0](picture)[0]], ["upright edges", *["its output"] * 6], cmap="PuOr")
+lesson.save(figure, "filters")

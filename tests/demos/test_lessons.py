@@ -1,0 +1,153 @@
+"""Each lesson runs briefly, and must have learned what it says it has."""
+
+import math
+import re
+
+import pytest
+
+import tinygrad_edu as tg
+
+SMALL = "--hidden", 32, "--batch-size", 16, "--steps", 16, "--lr", 0.02
+# After x comes the letter that was before it, which a bigram model cannot know.
+RIDDLE = "春x春，秋x秋。\n𠀀x𠀀，春x春。\n" * 60
+
+
+@pytest.fixture
+def riddle(tmp_path):
+    (tmp_path / "riddle.txt").write_text(RIDDLE, "utf-8")
+    return tmp_path / "riddle.txt"
+
+
+def test_chain_rule(run_lesson):
+    ran = run_lesson(1)
+    slope = 2 * (math.tanh(0.4) - 1) / math.cosh(0.4) ** 2 * 2
+    assert [x.item() for x in (ran.w.grad, ran.by_hand, ran.by_nudging)] == pytest.approx([slope] * 3, abs=5e-4)
+    assert (ran.too_early, ran.in_order, ran.p.grad.item()) == (6, 18, 18)
+    assert ran.pictures == {"neuron", "slope", "branches"}
+
+
+def test_linear_regression(run_lesson):
+    ran = run_lesson(2)
+    best = tg.tensor([float(ran.best_w), float(ran.best_b)])
+    start, distance = (tg.tensor(ran.START) - best).norm(), {k: (p[-1] - best).norm() for k, p in ran.paths.items()}
+    assert distance["right"] < 0.001 < 0.5 < distance["too small"] < start < distance["too large"]
+    assert ran.rates["right"] < ran.limit < ran.rates["too large"]
+    assert ran.best_w == pytest.approx(2, abs=0.1) and ran.gap < 1e-5
+    assert ran.pictures == {"graph", "fit", "surface"}
+
+
+def test_logistic_regression(run_lesson):
+    ran = run_lesson(3)
+    assert [ran.by_autograd, ran.by_formula] == pytest.approx([2 * (1 / (1 + math.exp(0.5)) - 1)] * 2)
+    assert ran.least_bend["squared error"] < -0.1 < 0 < ran.least_bend["cross-entropy"]
+    assert ran.result >= 0.96 and ran.gap < 1e-5
+    assert ran.pictures == {"neuron", "convexity", "training"}
+
+
+def test_vectorisation(run_lesson):
+    ran = run_lesson(4, "--size", 10_000)
+    assert ran.dots[0] == pytest.approx(ran.dots[1], rel=1e-12) and ran.dots[0] == pytest.approx(2500, rel=0.05)
+    assert ran.gap < 1e-12 and ran.autograd_gap < 1e-12
+    assert ran.pictures == {"graph", "times"}
+
+
+def test_softmax_regression(run_lesson):
+    ran = run_lesson(5, "--epochs", 20)
+    assert ran.result >= 0.95 and ran.gap < 1e-4
+    assert tg.allclose(ran.example.grad, ran.example.softmax(1) - tg.tensor([0, 1, 0]))
+    assert ran.pictures == {"training", "weights"}
+
+
+def test_mlp(run_lesson):
+    ran = run_lesson(6, "--epochs", 20, "--spiral-steps", 400)
+    assert ran.result >= 0.96 and ran.gap < 1e-5 and ran.hand_gap < 1e-6
+    assert ran.on_spirals["none"] < 0.5 < 0.95 < min(ran.on_spirals["tanh"], ran.on_spirals["ReLU"])
+    assert ran.pictures == {"graph", "activations", "training"}
+
+
+def test_ngrams(run_lesson):
+    ran = run_lesson(7, "--max-characters", 20_000)
+    seen, added, backoff = ran.perplexities.values()
+    assert added[0] > added[1] > added[2] < added[-1]
+    assert seen[-1] < backoff[-1] < added[-1]
+    assert -1.3 < ran.slope < -0.7
+    assert ran.pictures == {"counts", "batches"}
+
+
+def test_rnn_beats_the_bigram_on_english(run_lesson):
+    ran = run_lesson(8, *SMALL, "--max-characters", 30_000, "--epochs", 4, "--prefix", "The ", "--length", 50)
+    assert ran.result < 0.9 * ran.bigram and ran.gap < 1e-6
+    assert ran.through_time.item() == pytest.approx(ran.w.grad.item())
+    assert ran.written.startswith("The ") and len(ran.written) == 54
+    assert all(shares[0] == 1 and shares[-1] < 0.01 for shares in ran.reach.values())
+    assert ran.pictures == {"unrolled", "training"}
+
+
+def test_rnn_learns_lines_of_chinese_from_windows(run_lesson, riddle):
+    ran = run_lesson(8, *SMALL, "--text", riddle, "--windows", 400, 100, "--epochs", 3, "--temperature", 0)
+    assert ran.result < 1.2 < ran.bigram
+    assert ran.written == RIDDLE[:301] and ran.written in ran.printed
+    assert (len(ran.data.train), len(ran.data.held_out)) == (416, 116)
+
+
+def test_gru_and_lstm(run_lesson):
+    ran = run_lesson(10, *SMALL, "--max-characters", 30_000, "--epochs", 3)
+    assert list(ran.perplexities) == ["RNN", "GRU", "LSTM"]
+    assert all(curve[-1] < ran.bigram for curve in ran.perplexities.values())
+    assert ran.reach["RNN"][-1] < min(ran.reach["GRU"][-1], ran.reach["LSTM"][-1])
+    assert ran.gap < 1e-6 and tg.allclose(ran.through_memory, ran.remember.sigmoid())
+    assert ran.pictures == {"comparison"}
+
+
+def test_residual_network(run_lesson):
+    ran = run_lesson(11, "--epochs", 5)
+    assert ran.result >= 0.96 and tg.allclose(ran.by_hand, ran.edges, atol=1e-6)
+    assert ran.reaching["without"][-1] < 1e-6 < 0.1 < ran.reaching["with shortcuts"][-1]
+    assert ran.pictures == {"block", "training", "filters"}
+
+
+def test_lenet_trains_on_a_folder(run_lesson, monkeypatch):
+    # Its sigmoids take thousands of steps to tell pictures apart. A few teach it the commonest label.
+    table = tg.datasets.Table(tg.rand(16, 1, 28, 28), tg.tensor([7] * 12 + [2] * 4))
+    monkeypatch.setattr(tg.datasets, "fashion_mnist", {"clothes": (table, table)}.get)
+    ran = run_lesson(11, "--lenet", "--fashion-mnist", "clothes", "--epochs", 20)
+    assert "61,706 parameters" in ran.printed
+    assert ran.model(table.X).softmax(1).mean(0)[[7, 2]].tolist() == pytest.approx([0.75, 0.25], abs=0.05)
+
+
+def test_a_windows_file_gives_the_same_lesson(run_lesson, riddle):
+    clean = run_lesson(7, "--text", riddle, "--max-n", 3).printed
+    riddle.write_bytes(RIDDLE.replace("\n", "\r\n").encode("utf-8-sig"))
+    assert run_lesson(7, "--text", riddle, "--max-n", 3).printed == clean
+
+
+@pytest.mark.parametrize("number", [7, 8, 10])
+@pytest.mark.parametrize(
+    ("data", "options", "message"),
+    [
+        (RIDDLE.encode("gb18030"), [], "is not utf-8 text"),
+        (b"", [], "is empty"),
+        ("白日依山尽".encode("gb18030"), ["--encoding", "gb18030"], "too short.* 5 characters"),
+        (b"1234 " * 500, ["--letters-only"], "too short.* 0 characters"),
+        (None, [], "No such file"),
+    ],
+    ids=["encoding", "empty", "short", "no letters", "missing"],
+)
+def test_a_bad_text_gets_one_line(run_lesson, tmp_path, number, data, options, message):
+    if data is not None:
+        (tmp_path / "a.txt").write_bytes(data)
+    with pytest.raises(SystemExit) as stop:
+        run_lesson(number, "--text", tmp_path / "a.txt", *options)
+    assert re.fullmatch(f".*{message}.*", stop.value.code)
+
+
+def test_a_folder_without_the_pictures_gets_one_line(run_lesson, tmp_path):
+    with pytest.raises(SystemExit, match="There is no .*train-images"):
+        run_lesson(5, "--fashion-mnist", tmp_path)
+
+
+@pytest.mark.parametrize("options", [("--epochs", 0), ("--lr", "nan"), ("--prefix", ""), ("--temperature", -1)])
+def test_a_senseless_option_is_refused(run_lesson, capsys, options):
+    with pytest.raises(SystemExit):
+        run_lesson(8, *options)
+    assert options[0] in capsys.readouterr().err.splitlines()[-1]
