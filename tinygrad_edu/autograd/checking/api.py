@@ -1,5 +1,6 @@
 """`gradcheck` and `gradgradcheck`."""
 
+import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -10,10 +11,10 @@ from ...engine.dtypes import float64
 from ...engine.errors import ShapeError
 from ...engine.graph import history
 from ...engine.tensor import Tensor
-from ...ops import Op
-from .differences import RTOL, Tolerance
+from .by_hand import by_hand
+from .differences import RTOL, Settings
 from .report import GradcheckError, NothingToCheck, Report
-from .sandbox import sandboxed
+from .sandbox import Sandbox, sandboxed
 from .subject import BrokenRule, Subject
 from .verdict import Namer, blame, examine, input_name
 
@@ -62,8 +63,23 @@ def gradcheck(
     if (eps is not None and not eps > 0) or not (atol >= 0 and rtol >= 0):
         raise ValueError("eps must be positive, and atol and rtol not negative. It is best to leave them out.")
     args = tuple(inputs) if isinstance(inputs, tuple | list | Iterator) else (inputs,)
-    tolerance = Tolerance(eps or Tolerance().step, atol, rtol)
-    checked, args = (func, args) if gradient is None else _by_hand(func, gradient, args)
+    settings = Settings(eps or Settings().step, atol, rtol, fast_mode, by_hand=gradient is not None)
+    checked, args = (func, args) if gradient is None else by_hand(func, gradient, args)
+    with sandboxed(func, args) as sandbox:
+        report = check(checked, args, sandbox, settings, order, grad_outputs)
+    if raise_exception and not report:
+        raise GradcheckError(report)
+    return report
+
+
+def gradgradcheck(func: Callable[..., Any], inputs: Any = (), grad_outputs: Any = None, **options: Any) -> Report:
+    """`gradcheck` for the first and the second derivative."""
+    return gradcheck(func, inputs, order=2, grad_outputs=grad_outputs, **options)
+
+
+def check(
+    func: Any, args: tuple[Any, ...], sandbox: Sandbox, settings: Settings, order: int, grad_outputs: Any = None
+) -> Report:
     paths = tracked_in(func, args)
     if not any(x.numel() for x in paths):
         raise NothingToCheck(
@@ -77,35 +93,23 @@ def gradcheck(
         position, path = list(paths.values())[which]
         return path.lstrip(".") if position is None else input_name(func, position) + path
 
-    with sandboxed(func, args) as sandbox:
-        subject = Subject(lambda: checked(*args), list(paths), sandbox)
-        if not subject.value.size:
-            raise NothingToCheck("The function returns no floats, so there is nothing to check. Return a tensor.")
-        upstream = None if grad_outputs is None else _upstream(grad_outputs, subject)
-        report = _check(subject, name, tolerance, order, upstream, fast_mode, by_hand=gradient is not None)
-    if raise_exception and not report:
-        raise GradcheckError(report)
-    return report
+    subject = Subject(lambda: func(*args), list(paths), sandbox)
+    if not subject.value.size:
+        raise NothingToCheck("The function returns no floats, so there is nothing to check. Return a tensor.")
+    return _each_order(subject, name, settings, order, _upstream(grad_outputs, subject))
 
 
-def gradgradcheck(func: Callable[..., Any], inputs: Any = (), grad_outputs: Any = None, **options: Any) -> Report:
-    """`gradcheck` for the first and the second derivative."""
-    return gradcheck(func, inputs, order=2, grad_outputs=grad_outputs, **options)
-
-
-def _check(
-    first: Subject, name: Namer, tolerance: Tolerance, orders: int, upstream: Any, fast: bool, by_hand: bool
-) -> Report:
+def _each_order(first: Subject, name: Namer, settings: Settings, orders: int, upstream: Any) -> Report:
     subject, total = first, Report()
     for order in range(1, orders + 1):
         try:
             subject = subject.derivative(upstream if order == 2 else None) if order > 1 else first
-            report = examine(subject, name, tolerance, fast)
+            report = examine(subject, name, settings)
         except BrokenRule as error:
             report = Report("failed", str(error))
         if not report:
-            if report.verdict == "failed" and not by_hand:
-                _explain(report, first, subject, tolerance, order)
+            if report.verdict == "failed" and settings.explain and not settings.by_hand:
+                _explain(report, first, subject, settings, order)
             report.order, report.headline = order, f"at order {order}, " * (order > 1) + report.headline
             return report
         if order == 1:
@@ -122,10 +126,10 @@ def _check(
     return total
 
 
-def _explain(report: Report, first: Subject, subject: Subject, tolerance: Tolerance, order: int) -> None:
+def _explain(report: Report, first: Subject, subject: Subject, settings: Settings, order: int) -> None:
     # A second derivative may be spoilt by an op that a rule calls, or by a rule that hides its work.
-    if not blame(report, subject, tolerance) and order > 1:
-        blame(report, first, tolerance, order=2)
+    if not blame(report, subject, settings) and order > 1:
+        blame(report, first, settings, order=2)
 
 
 def tracked_in(func: Any, args: tuple[Any, ...]) -> dict[Tensor, tuple[int | None, str]]:
@@ -137,6 +141,8 @@ def tracked_in(func: Any, args: tuple[Any, ...]) -> dict[Tensor, tuple[int | Non
             if hasattr(item, "materialize"):
                 raise ValueError("A lazy layer has no weights to check yet. Run the model on one batch first.")
             found.setdefault(item, (position, path))
+        elif isinstance(item, functools.partial):
+            pending += [(position, path, item.func), *((position, key, x) for key, x in item.keywords.items())]
         elif hasattr(item, "named_parameters"):
             pending += [(position, f"{path}.{key}", x) for key, x in item.named_parameters()]
         elif isinstance(item, list | tuple | dict):
@@ -145,36 +151,10 @@ def tracked_in(func: Any, args: tuple[Any, ...]) -> dict[Tensor, tuple[int | Non
     return found
 
 
-def _upstream(given: Any, subject: Subject) -> list[Tensor]:
+def _upstream(given: Any, subject: Subject) -> list[Tensor] | None:
+    if given is None:
+        return None
     upstream = [tensor(np.array(u.tolist()), float64) for u in ([given] if hasattr(given, "shape") else given)]
     if [u.shape for u in upstream] != subject.shapes:
         raise ShapeError(f"grad_outputs must have the shapes of the outputs, {subject.shapes}.")
     return upstream
-
-
-def _by_hand(func: Any, gradient: Any, args: tuple[Any, ...]) -> tuple[Callable[..., Any], tuple[Any, ...]]:
-    """A NumPy function and its gradient as an op, with tensors for the arguments that have a gradient."""
-    plain = [np.array(x._array if isinstance(x, Tensor) else x) if np.ndim(x) else x for x in args]
-    plain = [x.item() if isinstance(x, Tensor) else x for x in plain]
-    plain = [x.astype(float) if np.asarray(x).dtype.kind == "f" and hasattr(x, "astype") else x for x in plain]
-    with sandboxed(gradient, ()):
-        found = gradient(*(x.copy() if np.ndim(x) else x for x in plain)) if callable(gradient) else gradient
-    several = isinstance(found, tuple) or (isinstance(found, list) and len(args) > 1)
-    given = {i: np.array(g, float) for i, g in enumerate(found if several else [found]) if g is not None}
-    for i, g in given.items():
-        if i >= len(args) or g.shape != np.shape(plain[i]):
-            raise ShapeError(
-                f"Gradient {i} has shape {g.shape}, but the inputs have shapes {list(map(np.shape, plain))}. "
-                "Return one for each input, in its shape, or None to skip it. Is a transpose or a sum missing?"
-            )
-
-    def forward(*arrays: Any) -> Any:
-        values = dict(enumerate(plain)) | dict(zip(given, arrays, strict=True))
-        out = np.array(func(*(x.copy() if isinstance(x, np.ndarray) else x for x in values.values())), float)
-        if out.size != 1:
-            raise TypeError(f"With gradient=, the function must return one number, not shape {out.shape}. Use tg.Op.")
-        return out.reshape(())
-
-    op = Op("by hand", forward, lambda grad, out, *arrays: [grad * g for g in given.values()])
-    tensors = tuple(tensor(x, float64, requires_grad=True) if i in given else x for i, x in enumerate(plain))
-    return lambda *tensors: op(*(tensors[i] for i in given)), tensors

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...ops import Array
-from .differences import Probe, Tolerance
+from .differences import Probe, Settings
 from .subject import Subject, weights
 
 ONE_BY_ONE = 64  # the most elements of an input or output that are taken singly
@@ -27,55 +27,47 @@ class Fault(NamedTuple):
 
 
 class Comparison:
-    def __init__(self, subject: Subject, tolerance: Tolerance, fast: bool) -> None:
-        self.subject, self.tolerance, self.fast = subject, tolerance, fast
+    def __init__(self, subject: Subject, settings: Settings) -> None:
+        self.subject, self.settings = subject, settings
         self.counts: Counter[str] = Counter()
         self.skipped: dict[str, list[tuple[int, int]]] = {"kink": [], "noise": []}
         self.worst = 0.0
 
         # One upstream gradient for each group of outputs, and last one that weights them all.
         self.finite = np.flatnonzero(np.isfinite(subject.value))  # a masked −∞ has no slope
-        self.groups = [self.finite[part] for part in self._split(subject.value[self.finite])]
-        self.mixed = weights(subject.rng, len(subject.value))
-        self.mixed[self.finite[0]] = -abs(self.mixed[self.finite[0]])  # so that a lost sign always shows
-        self.order = np.concatenate(self.groups)
-        self.starts = np.cumsum([0, *map(len, self.groups[:-1])])
-        self.alone = np.array([len(group) == 1 for group in self.groups])
-        passes = [subject.backward(self.upstream(row)) for row in range(len(self.groups) + 1)]
+        mixed = weights(subject.rng, len(self.finite))
+        mixed[0] = -abs(mixed[0])  # so that a lost sign always shows
+        groups = [] if settings.fast else self._split(subject.value[self.finite])
+        self.upstream = np.zeros((len(groups) + 1, len(subject.value)))
+        self.upstream[-1, self.finite] = mixed
+        for row, group in enumerate(groups):
+            self.upstream[row, self.finite[group]] = 1 if len(group) == 1 else mixed[group]
+        passes = list(map(subject.backward, self.upstream))
         self.gradients = [np.array(rows, float) for rows in zip(*(found for found, _ in passes), strict=True)]
         self.noise = np.array([noise for _, noise in passes])
 
     def _split(self, *sizes: Array) -> list[Array]:
         """Groups of elements of like size, so that the large cannot drown out the small."""
         n = len(sizes[0])
-        count = min(n, 2) if self.fast else n if n <= ONE_BY_ONE else GROUPS
-        order = np.arange(n) if count == n else np.lexsort(np.abs(sizes))
-        return [order[i * n // count : (i + 1) * n // count] for i in range(count)]
-
-    def upstream(self, row: int) -> Array:
-        chosen = self.groups[row] if row < len(self.groups) else self.finite
-        upstream = np.zeros(len(self.mixed))
-        upstream[chosen] = 1 if row < len(self.groups) and self.alone[row] else self.mixed[chosen]
-        return upstream
+        if self.settings.fast:
+            return [np.arange(n)] if n else []
+        return list(np.arange(n)[:, None] if n <= ONE_BY_ONE else np.array_split(np.lexsort(np.abs(sizes)), GROUPS))
 
     def probe(self, which: int, elements: Array) -> Probe:
         subject = self.subject
         sizes = abs(subject.point[which].flat[elements])
-        direction = np.fmax(sizes, 1)
-        direction[direction == np.inf] = 1
+        direction = np.where((sizes > 1) & (sizes < np.inf), sizes, 1)
         if len(elements) > 1:
             direction *= weights(subject.rng, len(elements))
-        mixed, start = self.mixed[self.order], subject.value[self.order]
-        unweight = np.where(self.alone, mixed[self.starts], 1)
+        shown = slice(None) if len(self.finite) == len(subject.value) else self.finite
+        upstream, start = self.upstream[:, shown], subject.value[shown]
 
         def change(step: float) -> Array:
-            moved = subject.moved(which, elements, step * direction)[self.order]
-            sums = np.add.reduceat((moved - start) * mixed, self.starts)
-            return np.concatenate([sums / unweight, np.add.reduce(sums, keepdims=True)])
+            return upstream @ (subject.moved(which, elements, step * direction)[shown] - start)
 
         terms = self.gradients[which][:, elements] * direction
         unit, finest = abs(direction).max(), sizes.min(initial=1, where=sizes > 0)
-        return Probe(change, terms.sum(1), abs(terms).max(1), self.noise, unit, finest, self.tolerance)
+        return Probe(change, terms.sum(1), abs(terms).max(1), self.noise, unit, finest, self.settings)
 
     def find_fault(self) -> Fault | None:
         for which, gradients in enumerate(self.gradients):

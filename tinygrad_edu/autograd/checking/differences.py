@@ -20,19 +20,22 @@ NEGLIGIBLE = 1e-9  # a slope this small, beside the function's values, counts as
 HIDDEN = 1e-13  # a value that does not move at all may have lost this much to rounding inside an op
 
 # Uneven spacing keeps rounding errors, and periodic functions, from lining up with the points.
-POINTS = np.array([-1, -0.871, -0.683, -0.509, -0.293, -0.073, 0, 0.097, 0.317, 0.467, 0.719, 0.853, 0.991])
+POINTS = np.sin([-1.5, -1.06, -0.75, -0.53, -0.3, -0.073, 0, 0.097, 0.32, 0.49, 0.8, 1.02, 1.44])
 _POWERS = np.vander(POINTS, 6, increasing=True)
 _FIT = np.linalg.pinv(_POWERS)
 SLOPE, MISFIT = _FIT[1], np.eye(len(POINTS)) - _POWERS @ _FIT
-LADDER = [8.0**-k for k in (2, 1, 0, *range(3, 15))]
+LADDER = [8.0**-k for k in (2, 1, 0, 8, *range(3, 8), *range(9, 15))]  # the likeliest to settle it come first
 
 
-class Tolerance(NamedTuple):
-    """The first step to try, as a share of the input's size, and any slack that the user asked for."""
+class Settings(NamedTuple):
+    """How to check."""
 
-    step: float = 2.0**-17
+    step: float = 2.0**-17  # the first to try, as a share of the input's size
     atol: float = 0
     rtol: float = RTOL
+    fast: bool = False  # one random direction for each input, however small
+    explain: bool = True  # look into a failure, which takes far longer than finding it
+    by_hand: bool = False  # there are no ops to blame
 
 
 class Finding(NamedTuple):
@@ -61,13 +64,13 @@ class Probe:
     noise: Array  # their rounding errors
     unit: float  # how far a step of 1 moves the input
     finest: float  # the step that would double its smallest element
-    tolerance: Tolerance
+    settings: Settings
 
     def judge(self) -> Finding:
         return self._glance() or self._study()
 
     def _agrees(self, slope: Array, error: Array) -> Array:
-        _, atol, rtol = self.tolerance
+        atol, rtol = self.settings.atol, self.settings.rtol
         return abs(self.claimed - slope) <= error + rtol * np.maximum(abs(slope), self.terms) + atol * self.unit
 
     def _right(self, slope: Array, confirmed: Array) -> Finding:
@@ -77,26 +80,37 @@ class Probe:
     def _glance(self) -> Finding | None:
         """Most slopes are confirmed by one central difference. This can accept a rule, but never condemn one."""
         nil = abs(self.claimed) <= 8 * self.noise
-        for step in self.tolerance.step, self.tolerance.step / 64:
+        bends, gaps = [], []
+        for step in (self.settings.step / shorter for shorter in (1, 8, 64)):
             ahead, behind = self.change(step), self.change(-step)
             slope, size = (ahead - behind) / (2 * step), step * np.maximum(abs(self.claimed), self.terms)
-            smooth = abs(ahead + behind) < 1e-2 * size
-            confirmed = self._agrees(slope, 0) & smooth & (self.noise < SHARP * size)
-            if not (confirmed | nil & (abs(ahead) + abs(behind) <= 2 * self.noise)).all():
-                continue
-            if confirmed.any():
-                return self._right(slope, confirmed)
-            # Nothing moved. Is that so for a long step too, or was the slope lost in rounding?
-            still = (abs(self.change(0.1)) + abs(self.change(-0.1)) <= 2 * self.noise).all()
-            return Finding("zero") if still and self.noise.max() < NEGLIGIBLE * self.unit / 100 else None
-        return None
+            bends.append(abs(ahead + behind))
+            gaps.append(abs(ahead) + abs(behind))
+            confirmed = self._agrees(slope, self.noise / step) & (bends[-1] < 1e-2 * size) & (self.noise < SHARP * size)
+            settled = confirmed | nil & (gaps[-1] <= 2 * self.noise)
+            if settled.all():
+                return self._right(slope, confirmed) if confirmed.any() else self._flat(step)
+        # A smooth bend shrinks as the square of the step, a kink in proportion to it, and a jump not at all.
+        kink = (abs(64 * bends[2] / bends[0] - 1) < 1e-3) & (bends[2] > 1e4 * self.noise)
+        jump = (abs(gaps[2] / gaps[0] - 1) < 1e-3) & (gaps[2] > 1e-4 * self.noise / EPSILON)
+        ordinary = self.finest > 1e-3 and self.unit < 100  # or these steps may dwarf the function's own scale
+        return Finding("kink") if ordinary and (settled | kink | jump).all() else None
+
+    def _flat(self, step: float) -> Finding | None:
+        """Nothing moved. A slope too faint for so short a step would show as a slight change over a long one."""
+        gap = abs(self.change(0.1)) + abs(self.change(-0.1))
+        faint = (gap > 2 * self.noise) & (gap < self.noise / step)
+        sure = step == self.settings.step and not faint.any() and self.noise.max() < NEGLIGIBLE * self.unit / 100
+        return Finding("zero") if sure else None
 
     def _rung(self, step: float) -> Rung:
         changes = np.array([self.change(step * t) if t else 0 * self.noise for t in POINTS])
         reach, misfit = abs(changes).max(0), abs(MISFIT @ changes).max(0)
         noise = self.noise + 4 * EPSILON * reach + HIDDEN * (reach == 0)
-        error = (abs(SLOPE).sum() * noise + 50 * np.maximum(misfit - noise, 0)) / step
-        error[~np.isfinite(error)] = np.inf
+        error = (3 * noise + 30 * misfit) / step  # a kink can throw the slope by 15 times the misfit
+        # So short a step may be lost altogether inside an op, as in (x + 1e7) − 1e7.
+        lost = (reach == 0) & (step * self.unit < 1e-7 * self.finest)
+        error[lost | ~np.isfinite(error)] = np.inf
         return Rung(step, np.nan_to_num(SLOPE @ changes / step), error, noise / EPSILON, ~(misfit <= 10 * noise))
 
     def _steps(self) -> list[float]:
@@ -105,6 +119,14 @@ class Probe:
     def measure(self) -> tuple[Array, Array]:
         """The slopes and their errors, whatever the rules claim."""
         return _best([self._rung(step) for step in self._steps()])[:2]
+
+    def _cancellation(self) -> Array:
+        """How far a right rule may be off where the function saturates.
+
+        There sigmoid(z) − 1 loses digits at the scale of the function as a whole, which shows from far away.
+        """
+        far, farther = (np.fmax(*(abs(self.change(t * self.finest)) for t in (n, -n))) for n in (1000, 2000))
+        return np.where((farther <= 2.5 * far) & (far < np.inf), 32 * EPSILON * far, 0)
 
     def _study(self) -> Finding:
         rungs: list[Rung] = []
@@ -115,12 +137,13 @@ class Probe:
             new = sharp & self._agrees(rung.slope, rung.error) & ~confirmed
             confirmed, slopes = confirmed | new, np.where(new, rung.slope, slopes)
             slope, error, size = _best(rungs)
-            agrees = self._agrees(slope, error)
+            agrees = self._agrees(slope, 2 * error)
             zero = agrees & (abs(slope) + error <= NEGLIGIBLE * np.minimum(size, self.unit))
-            if (confirmed | zero & (len(rungs) >= 3)).all():  # only the long steps can show a faint slope
+            if (confirmed | zero & (len(rungs) >= 4)).all():  # zero must hold for long steps and for short
                 break
         if (wrong := ~(confirmed | agrees)).any():
-            return Finding("wrong", row=int(wrong.argmax()))
+            wrong &= ~(abs(self.claimed - slope) <= self._cancellation())
+            return Finding("wrong", row=int(wrong.argmax())) if wrong.any() else Finding("noise")
         # At steps this short a smooth function is straight.
         if any((rung.rough & ~confirmed & ~zero).any() for rung in rungs if 1e-10 < rung.step < 1e-6):
             return Finding("kink")

@@ -19,11 +19,7 @@ ADVICE = {
 def recognise(comparison: Comparison, fault: Fault) -> tuple[str | None, str]:
     """The name of the mistake and a sentence on it, if the whole gradient of that input shows it."""
     subject, which = comparison.subject, fault.which
-    upstream, gradient, shape = (
-        comparison.upstream(len(comparison.groups)),
-        comparison.gradients[which][-1],
-        subject.point[which].shape,
-    )
+    upstream, gradient, shape = comparison.upstream[-1], comparison.gradients[which][-1], subject.point[which].shape
     sample = np.union1d(subject.rng.permutation(gradient.size)[:SAMPLE], [fault.element])
     slopes, errors = np.array([comparison.measure(which, element) for element in sample]).T
     clear = errors < 1e-3 * abs(slopes)
@@ -39,6 +35,8 @@ def recognise(comparison: Comparison, fault: Fault) -> tuple[str | None, str]:
         ahead, behind = (subject.moved(which, np.arange(gradient.size), step * upstream) for step in (1e-5, -1e-5))
         return bool(abs((ahead - behind) / 2e-5 - gradient).max() < 1e-6 * abs(gradient).max())
 
+    if is_true(gradient):  # the fault shows only under another upstream gradient
+        return None, ""
     if not gradient.any():
         name = "zero"
     elif np.array_equal(subject.backward(2 * upstream)[0][which], gradient):

@@ -25,13 +25,13 @@ class Sandbox:
     def __init__(self, func: Any, args: tuple[Any, ...]) -> None:
         self.tensors: dict[Tensor, tuple[dict[str, Any], Array]] = {}
         self.layers: list[tuple[Any, dict[str, Any]]] = []
-        self.streams: list[tuple[Callable[[], Any], Callable[[Any], Any], Any]] = []
+        self.streams: list[tuple[Callable[[], Any], Callable[[Any], Any], bytes]] = []
         for item in [default_generator, np.random, random, *_reachable(func, *args)]:
             if isinstance(item, Tensor):
                 if any(item is x for x in args) or not (item.requires_grad or item.numel() > DATA_SET):
                     self.hold(item)
             elif stream := _stream(item):
-                self.streams.append((*stream, stream[0]()))
+                self.streams.append((*stream, pickle.dumps(stream[0]())))
             elif callable(item) and hasattr(item, "__dict__") and not isinstance(item, types.FunctionType):
                 self.layers.append((item, vars(item).copy()))
         self.calls = 0
@@ -63,11 +63,11 @@ class Sandbox:
             tensor.__dict__ = attributes
 
     def _moved(self) -> list[Any]:
-        return [(get, put, state) for get, put, state in self.streams if pickle.dumps(get()) != pickle.dumps(state)]
+        return [(get, put, state) for get, put, state in self.streams if pickle.dumps(get()) != state]
 
     def _restore(self, streams: list[Any]) -> None:
         for _, put, state in streams:
-            put(state)
+            put(pickle.loads(state))
         for layer, attributes in self.layers:
             vars(layer).clear()
             vars(layer).update(attributes)

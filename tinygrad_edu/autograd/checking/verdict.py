@@ -10,7 +10,7 @@ from ...engine.graph import Node, history
 from ...engine.tensor import Tensor
 from ...ops import BUILT_IN, Array, Op
 from .comparison import Comparison, Fault
-from .differences import Tolerance
+from .differences import Settings
 from .patterns import recognise
 from .report import Report
 from .sandbox import sandboxed
@@ -24,12 +24,12 @@ SKIPPED = {
 }
 
 
-def examine(subject: Subject, name: Namer, tolerance: Tolerance, fast: bool = False) -> Report:
+def examine(subject: Subject, name: Namer, settings: Settings) -> Report:
     """Check one derivative of one function."""
     if np.isnan(subject.value).any() or not np.isfinite(subject.value).any():
         value = "NaN" if np.isnan(subject.value).any() else "infinite"
         return Report("failed", f"the value is {value}.", notes=["Choose inputs inside the function's domain."])
-    comparison = Comparison(subject, tolerance, fast)
+    comparison = Comparison(subject, settings)
     fault, counts = comparison.find_fault(), comparison.counts
     unproven = not counts["right"] and counts["kink"] + counts["noise"] > 0
     if fault or unproven or counts["kink"] or counts["noise"]:
@@ -37,8 +37,10 @@ def examine(subject: Subject, name: Namer, tolerance: Tolerance, fast: bool = Fa
         if not np.array_equal(again, subject.value):
             note = "Make its randomness or its state an argument, or seed it on each call."
             return Report("inconclusive", "the function gives different results for the same input.", notes=[note])
+    if fault and settings.fast:
+        return examine(subject, name, settings._replace(fast=False))
     if fault:
-        return examine(subject, name, tolerance) if fast else _failure(comparison, fault, name)
+        return _failure(comparison, fault, name) if settings.explain else Report("failed")
 
     checked = counts["right"] + counts["zero"]
     report = Report(checked=checked, kinks=counts["kink"], noisy=counts["noise"], error=comparison.worst)
@@ -61,8 +63,8 @@ def _failure(comparison: Comparison, fault: Fault, name: Namer) -> Report:
     report = Report("failed", element=element, autograd=float(claimed), measured=float(slope))
     report.error = abs(claimed - slope) / (abs(slope) if abs(slope) > margin else abs(claimed))
     report.rows = [("input", f"{element} = {subject.point[which].flat[at]:.8g}")]
-    if row < len(comparison.groups) and comparison.alone[row]:
-        report.rows += [("output", _output(subject.shapes, comparison.groups[row][0]))] * (subject.shapes != [()])
+    if (upstream := comparison.upstream[row]).sum() == np.count_nonzero(upstream) == 1:
+        report.rows += [("output", _output(subject.shapes, upstream.argmax()))] * (subject.shapes != [()])
     else:
         report.rows.append(("upstream gradient", "random"))
     found = f"{slope:.8g} ± {margin:.1g}" if margin < np.inf else "none to be had"
@@ -87,11 +89,15 @@ def _output(shapes: list[tuple[int, ...]], at: int) -> str:
     return _element(f"out[{which}]" if len(shapes) > 1 else "out", shapes[which], at - ends[which])
 
 
-def blame(report: Report, subject: Subject, tolerance: Tolerance, order: int = 1) -> bool:
+def blame(report: Report, subject: Subject, settings: Settings, order: int = 1) -> bool:
     """Check each op of the graph alone, on the values that it had, and add the first faulty one to the report."""
     kinked = None
     for node, op in _calls(subject):
-        alone, rule = _examine_alone(node, op, tolerance, order)
+        if np.isnan(report.autograd or 0) and np.isnan(node.values[0]).any():
+            report.op = op.name
+            report.notes = [f"{op.name} makes a NaN. Masking it out afterwards is too late: mask its input instead."]
+            return True
+        alone, rule = _examine_alone(node, op, settings, order)
         if alone.verdict == "failed":
             report.op, report.pattern = op.name, alone.pattern
             what = f"The rule of {op.name}" + (f" for {rule}" if rule else "")
@@ -120,10 +126,14 @@ def _calls(subject: Subject) -> Iterator[tuple[Node, Op]]:
         if node.op and not reached.isdisjoint(node.parents):
             reached.add(node)
             nodes.append((node, node.op))
-    yield from sorted(nodes, key=lambda call: BUILT_IN.get(call[1].name) is call[1])
+    yield from sorted(nodes, key=lambda call: _is_built_in(call[1]))
 
 
-def _examine_alone(node: Node, op: Op, tolerance: Tolerance, order: int) -> tuple[Report, str]:
+def _is_built_in(op: Op) -> bool:
+    return BUILT_IN.get(op.name) is op
+
+
+def _examine_alone(node: Node, op: Op, settings: Settings, order: int) -> tuple[Report, str]:
     """The report on one op call, and the name of the input whose rule is wrong."""
     values: list[Array] = node.values[1:]
     places = [i for i, parent in enumerate(node.parents) if parent is not None]
@@ -132,12 +142,12 @@ def _examine_alone(node: Node, op: Op, tolerance: Tolerance, order: int) -> tupl
     with sandboxed(op, args) as sandbox:
         subject = Subject(lambda: op(*args, **node.options), [args[i] for i in places], sandbox)
         # An op that cannot repeat its result, having drawn random numbers, cannot be judged alone.
-        repeats = op.name in BUILT_IN or np.allclose(subject.value, np.ravel(node.values[0]), equal_nan=True)
+        repeats = _is_built_in(op) or np.allclose(subject.value, np.ravel(node.values[0]), equal_nan=True)
         if not (repeats and np.isfinite(subject.value).any()) or np.isnan(subject.value).any():
             return Report(), ""
         try:
             subject = subject if order == 1 else subject.derivative()
-            report = examine(subject, lambda i: [*names, "grad"][i], tolerance, fast=True)
+            report = examine(subject, lambda i: [*names, "grad"][i], settings._replace(fast=_is_built_in(op)))
         except BrokenRule:
             return Report("failed"), ""
     return report, (report.element or "").partition("[")[0] if len(places) > 1 and order == 1 else ""

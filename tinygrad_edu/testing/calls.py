@@ -1,0 +1,34 @@
+"""The arguments of one example, and how to write them as code."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..engine.tensor import Tensor
+
+
+class Call:
+    """Arguments by position and by name. A strategy returns one when they depend on each other."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        self.args, self.kwargs = args, kwargs
+
+    def __repr__(self) -> str:
+        return ", ".join([*map(source, self.args), *(f"{key}={source(x)}" for key, x in self.kwargs.items())])
+
+
+def source(value: Any) -> str:
+    """Code that makes the value, given `tg` and `np`."""
+    if isinstance(value, Tensor):
+        array, tracked = value._array, ", requires_grad=True" * value.requires_grad
+        start = f"tg.tensor({source(array.tolist())}" if array.size else f"tg.zeros({array.shape}"
+        return f"{start}, dtype=tg.{array.dtype}{tracked})"
+    if isinstance(value, np.ndarray):
+        return f"np.array({source(value.tolist())})" if value.size else f"np.zeros({value.shape}, '{value.dtype}')"
+    if isinstance(value, list | tuple):
+        items = ", ".join(map(source, value))
+        if hasattr(value, "_fields"):
+            return f"tg.ops.{type(value).__name__}({items})" if "tinygrad_edu" in value.__module__ else repr(value)
+        return f"[{items}]" if isinstance(value, list) else f"({items}{',' * (len(value) == 1)})"
+    return f"float('{value}')" if isinstance(value, float) and not math.isfinite(value) else repr(value)

@@ -1,0 +1,64 @@
+"""Choosing inputs for a function whose author named none."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from hypothesis import strategies as st
+
+from ..autograd import Function
+from ..autograd.checking.sandbox import sandboxed
+from ..autograd.checking.subject import floats_in
+from ..engine.creation import tensor
+from ..ops import Op
+from .strategies import AWAY_FROM_ZERO, POSITIVE, PROBABILITIES, Domain, Shape, broadcastable, shapes, tensors
+
+
+def guess_inputs(func: Callable[..., Any]) -> st.SearchStrategy[Any]:
+    """The widest of a few common kinds of input on which the function gives finite numbers."""
+    n = _arity(func)
+    for domain in AWAY_FROM_ZERO, POSITIVE, PROBABILITIES, Domain(1.1, 4):
+
+        def works(*trials: list[Shape], domain: Domain = domain) -> bool:
+            return all(_works(func, domain, trial) for trial in trials)
+
+        def alike(shape: Shape, domain: Domain = domain) -> st.SearchStrategy[Any]:
+            return st.tuples(*[tensors(shape, domain)] * n)
+
+        if not works([(16, 16)] * n) and not works([(256,)] * n):
+            continue
+        if works([()] * n, [(0,)] * n, [(2, 1, 3), *[(2, 1)] * (n - 1)], [(), *[(2,)] * (n - 1)]):
+            return broadcastable(*[domain] * n)
+        candidates = [(1,), (2,), (3,), (1, 1), (2, 2), (2, 3), (3, 2), (3, 3), (2, 2, 2), (2, 3, 4)]
+        if works(*([shape] * n for shape in [(), (0,), *candidates])):
+            return shapes().flatmap(alike)
+        if fitting := [shape for shape in candidates if works([shape] * n)]:
+            return st.sampled_from(fitting).flatmap(alike)
+    raise TypeError(
+        "None of the usual inputs suits this function. Say what it takes, as in "
+        "test_f = gradient_test(f, tensors((2, 3), POSITIVE), tensors((3,)))."
+    )
+
+
+def _arity(func: Any) -> int:
+    skip, owner = 0, getattr(func, "__self__", None)
+    if isinstance(func, Op):
+        if not callable(func.rules):
+            return len(func.rules)
+        func, skip = func.rules, 2  # grad and out
+    elif isinstance(owner, type) and issubclass(owner, Function):
+        func, skip = owner.forward, not owner.setup_context  # ctx
+    parameters = inspect.signature(getattr(func, "forward", func)).parameters.values()
+    needed = [p for p in parameters if p.default is p.empty and p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    return max(len(needed) - skip, 1)
+
+
+def _works(func: Callable[..., Any], domain: Domain, trial: list[Shape]) -> bool:
+    args = tuple(tensor(np.resize(np.roll(domain.values, i), shape)) for i, shape in enumerate(trial))
+    with sandboxed(func, ()) as sandbox:
+        sandbox.rewind()
+        try:
+            return all(np.isfinite(y._array).all() for y in floats_in(func(*args)))
+        except Exception:  # any refusal means the same: try other inputs
+            return False
