@@ -146,7 +146,7 @@ def _own_copy(tensor: Any, grad: Array) -> Any:
 
 
 def _listed(tensors: Any) -> list[Any]:
-    return [tensors] if hasattr(tensors, "shape") else list(tensors)
+    return [tensors] if isinstance(tensors, (Base, np.ndarray)) else list(tensors)
 
 
 def _node_of(tensor: Any, role: str) -> Node:

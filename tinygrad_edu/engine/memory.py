@@ -30,7 +30,7 @@ class Writes:
         self.times: dict[int, int] = {}
 
     def note(self, array: Array) -> None:
-        self.latest = self.times[id(owner(array))] = next(clock)
+        self.latest = self.times[id(array if array.base is None else owner(array))] = next(clock)
 
     def since(self, time: int, value: Any) -> bool:
         return type(value) is np.ndarray and self.times.get(id(owner(value)), 0) > time

@@ -138,8 +138,9 @@ class Wrapper(Module):
         )
 
     def forward(self, *inputs: Any, **named: Any) -> Any:
-        options = vars(self)
-        return self.function(*inputs, **named, **{name: options[name] for name in self.settings})
+        for name in self.settings:
+            named[name] = getattr(self, name)
+        return self.function(*inputs, **named)
 
     def extra_repr(self) -> str:
         changed = (name for name, default in self.settings.items() if getattr(self, name) is not default)

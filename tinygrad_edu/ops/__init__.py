@@ -6,7 +6,7 @@ from .elementwise import (
 )  # fmt: skip
 from .images import Window, conv2d, fold, pad, unfold
 from .indexing import Hole, Patch, add_at, assign, index, scatter_add
-from .losses import bce, bce_with_logits, cross_entropy
+from .losses import bce, bce_with_logits, cross_entropy, mean_bce_with_logits, mean_cross_entropy
 from .matrices import linear, matmul
 from .op import Array, Op
 from .recurrent import gru, lstm, rnn

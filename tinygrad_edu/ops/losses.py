@@ -1,10 +1,12 @@
 """Losses that a composition of other ops would make unstable or slow."""
 
+import math
+
 import numpy as np
 
 from .elementwise import clone, mask, sigmoid
 from .op import Array, Op
-from .reductions import log_softmax, softmax
+from .reductions import add_up, log_softmax, softmax
 
 
 @np.errstate(divide="ignore")
@@ -42,6 +44,10 @@ def _cross_entropy_rule(grad: Array, out: Array, z: Array, label: Array) -> Arra
     return (errors * grad).T
 
 
+def _mean(losses: Array) -> Array:
+    return add_up(losses, None) / losses.size
+
+
 bce = Op(
     "binary_cross_entropy",
     _bce,
@@ -56,3 +62,20 @@ bce_with_logits = Op(
 )
 # One loss for each row of z.
 cross_entropy = Op("cross_entropy", _cross_entropy, [_cross_entropy_rule], "softmax(z) − one_hot(label)")
+
+# The two that end most training steps, averaged in the same op: a small model spends its time per op.
+mean_cross_entropy = Op(
+    "mean_cross_entropy",
+    lambda z, label: _mean(_cross_entropy(z, label)),
+    [lambda grad, out, z, label: _cross_entropy_rule(grad / z.shape[0], out, z, label)],
+    "(softmax(z) − one_hot(label))/n",
+)
+mean_bce_with_logits = Op(
+    "mean_bce_with_logits",
+    lambda z, target: _mean(_bce_with_logits(z, target)),
+    [
+        lambda grad, out, z, target: grad / math.prod(z.shape) * (sigmoid(z) - target),
+        lambda grad, out, z, target: -grad / math.prod(z.shape) * z,
+    ],
+    ["(sigmoid(z) − target)/n", "−z/n"],
+)

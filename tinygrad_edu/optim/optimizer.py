@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ..engine.creation import zeros_like
+from ..engine.creation import full_like
 from ..engine.memory import writes
 from ..engine.modes import enable_grad
 from ..engine.tensor import Tensor
@@ -55,12 +55,13 @@ class Optimizer:
 
     def zero_grad(self, set_to_none: bool = True) -> None:
         """Forget the gradients. Otherwise the next backward pass adds to them."""
-        parameters = self._parameters()
         # Hold the old ones until step(). Freed now, they would let the allocator hand the last step's
         # memory back to the system, and the forward pass would have to fault it all in again.
-        self._spent = [p._grad for p in parameters]
-        for p in parameters:
-            p._clear_grad(set_to_none)
+        self._spent: list[Any] = []
+        for group in self.param_groups:
+            for p in group["params"]:
+                self._spent.append(p._grad)
+                p._clear_grad(set_to_none)
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Update each parameter that has a gradient."""
@@ -71,7 +72,7 @@ class Optimizer:
             for p in group["params"]:
                 if (grad := p._grad) is not None:
                     w, idle = p._writable(), False
-                    self.update(w, grad._array if isinstance(grad, Tensor) else grad, State(self.state, p), group)
+                    self.update(w, grad._array if isinstance(grad, Tensor) else grad, p, group)
                     writes.note(w)
         self._spent = []
         if idle:
@@ -82,9 +83,22 @@ class Optimizer:
             )
         return loss
 
-    def update(self, w: Array, g: Array, state: "State", group: Group) -> None:
-        """Change the array `w` in place, given its gradient `g`, which must not be changed."""
+    def update(self, w: Array, g: Array, p: Tensor, group: Group) -> None:
+        """Change `w`, the array of the parameter `p`, in place. Its gradient `g` must not be changed."""
         raise NotImplementedError(f"{type(self).__name__} must define update or step.")
+
+    def _remembered(self, p: Tensor, name: str, start: float = 0) -> Array:
+        """An array of the parameter's shape that lasts from step to step, to be changed in place."""
+        state = self.state[p]
+        if state.get(name) is None:
+            state[name] = full_like(p, start)
+        return state[name]._exposed()
+
+    def _count_step(self, p: Tensor) -> int:
+        """1 the first time that this parameter is updated, then 2, and so on."""
+        state = self.state[p]
+        step = state["step"] = int(state.get("step", 0)) + 1
+        return step
 
     def state_dict(self) -> dict[str, Any]:
         """Settings and state, with each parameter named by its position."""
@@ -123,26 +137,3 @@ class Optimizer:
         ]
         groups = [f"Parameter Group {i}\n{''.join(lines)}" for i, lines in enumerate(settings)]
         return f"{type(self).__name__} (\n" + "\n".join(groups) + ")"
-
-
-class State:
-    """What an optimizer remembers about one parameter. It is kept as tensors, and used as arrays."""
-
-    def __init__(self, states: dict[Tensor, dict[str, Any]], parameter: Tensor) -> None:
-        self.states, self.parameter = states, parameter
-
-    def __contains__(self, name: str) -> bool:
-        return self.states[self.parameter].get(name) is not None
-
-    def array(self, name: str, start: float = 0) -> Array:
-        """A remembered array of the parameter's shape, to be changed in place."""
-        own = self.states[self.parameter]
-        if own.get(name) is None:
-            own[name] = zeros_like(self.parameter).fill_(start)
-        return own[name]._array
-
-    def count_step(self) -> int:
-        """1 the first time, then 2, and so on."""
-        own = self.states[self.parameter]
-        step = own["step"] = int(own.get("step", 0)) + 1
-        return step

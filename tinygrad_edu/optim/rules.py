@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from ..engine.tensor import Tensor
 from ..ops import Array
-from .optimizer import Group, Optimizer, State
+from .optimizer import Group, Optimizer
 
 
 def _checked(**settings: Any) -> dict[str, Any]:
@@ -48,11 +49,11 @@ class SGD(Optimizer):
         settings = _checked(lr=lr, momentum=momentum, dampening=dampening, weight_decay=weight_decay, nesterov=nesterov)
         super().__init__(params, settings)
 
-    def update(self, w: Array, g: Array, state: State, group: Group) -> None:
+    def update(self, w: Array, g: Array, p: Tensor, group: Group) -> None:
         g = _decayed(g, w, group["weight_decay"])
         if momentum := group["momentum"]:
-            dampening = group["dampening"] if "momentum_buffer" in state else 0
-            v = state.array("momentum_buffer")
+            dampening = group["dampening"] if "momentum_buffer" in self.state[p] else 0
+            v = self._remembered(p, "momentum_buffer")
             v *= momentum
             v += (1 - dampening) * g if dampening else g
             g = g + momentum * v if group["nesterov"] else v
@@ -74,10 +75,10 @@ class Adagrad(Optimizer):
         settings = _checked(lr=lr, lr_decay=lr_decay, weight_decay=weight_decay, eps=eps)
         super().__init__(params, settings | _checked(initial_accumulator_value=initial_accumulator_value))
 
-    def update(self, w: Array, g: Array, state: State, group: Group) -> None:
+    def update(self, w: Array, g: Array, p: Tensor, group: Group) -> None:
         g = _decayed(g, w, group["weight_decay"])
-        lr = group["lr"] / (1 + (state.count_step() - 1) * group["lr_decay"])
-        s = state.array("sum", group["initial_accumulator_value"])
+        lr = group["lr"] / (1 + (self._count_step(p) - 1) * group["lr_decay"])
+        s = self._remembered(p, "sum", group["initial_accumulator_value"])
         s += g * g
         w -= lr * g / (np.sqrt(s) + group["eps"])
 
@@ -100,15 +101,15 @@ class RMSprop(Optimizer):
         )
         super().__init__(params, settings)
 
-    def update(self, w: Array, g: Array, state: State, group: Group) -> None:
-        state.count_step()
+    def update(self, w: Array, g: Array, p: Tensor, group: Group) -> None:
+        self._count_step(p)
         g = _decayed(g, w, group["weight_decay"])
-        s = _average(state.array("square_avg"), g * g, group["alpha"])
+        s = _average(self._remembered(p, "square_avg"), g * g, group["alpha"])
         if group["centered"]:
-            s = s - _average(state.array("grad_avg"), g, group["alpha"]) ** 2
+            s = s - _average(self._remembered(p, "grad_avg"), g, group["alpha"]) ** 2
         step = g / (np.sqrt(s) + group["eps"])
         if group["momentum"]:
-            v = state.array("momentum_buffer")
+            v = self._remembered(p, "momentum_buffer")
             step = v[...] = group["momentum"] * v + step
         w -= group["lr"] * step
 
@@ -121,10 +122,10 @@ class Adadelta(Optimizer):
     ) -> None:
         super().__init__(params, _checked(lr=lr, rho=rho, eps=eps, weight_decay=weight_decay))
 
-    def update(self, w: Array, g: Array, state: State, group: Group) -> None:
-        state.count_step()
+    def update(self, w: Array, g: Array, p: Tensor, group: Group) -> None:
+        self._count_step(p)
         g = _decayed(g, w, group["weight_decay"])
-        s, u = _average(state.array("square_avg"), g * g, group["rho"]), state.array("acc_delta")
+        s, u = _average(self._remembered(p, "square_avg"), g * g, group["rho"]), self._remembered(p, "acc_delta")
         step = np.sqrt(u + group["eps"]) / np.sqrt(s + group["eps"]) * g
         _average(u, step * step, group["rho"])
         w -= group["lr"] * step
@@ -144,12 +145,12 @@ class Adam(Optimizer):
     ) -> None:
         super().__init__(params, _checked(lr=lr, betas=betas, eps=eps, weight_decay=weight_decay, amsgrad=amsgrad))
 
-    def update(self, w: Array, g: Array, state: State, group: Group) -> None:
-        g, t, (beta1, beta2) = self._decay(w, g, group), state.count_step(), group["betas"]
-        m = _average(state.array("exp_avg"), g, beta1)
-        v = _average(state.array("exp_avg_sq"), g * g, beta2)
+    def update(self, w: Array, g: Array, p: Tensor, group: Group) -> None:
+        g, t, (beta1, beta2) = self._decay(w, g, group), self._count_step(p), group["betas"]
+        m = _average(self._remembered(p, "exp_avg"), g, beta1)
+        v = _average(self._remembered(p, "exp_avg_sq"), g * g, beta2)
         if group["amsgrad"]:
-            v = np.maximum(v, largest := state.array("max_exp_avg_sq"), out=largest)
+            v = np.maximum(v, largest := self._remembered(p, "max_exp_avg_sq"), out=largest)
         w -= group["lr"] / (1 - beta1**t) * m / (np.sqrt(v) / math.sqrt(1 - beta2**t) + group["eps"])
 
     def _decay(self, w: Array, g: Array, group: Group) -> Array:

@@ -44,6 +44,8 @@ def binary_cross_entropy_with_logits(
     """The same loss for p = sigmoid(input), and exact however large the input is."""
     _check_probabilities(target := _matching(input, target), "target", "Label the classes 0 and 1.")
     _warn_if_squashed(input, ops.sigmoid)
+    if reduction == "mean" and weight is None and pos_weight is None and input.ndim == target.ndim and input.numel():
+        return ops.mean_bce_with_logits(input, target)
     losses = ops.bce_with_logits(input, target)
     if pos_weight is not None:
         losses = losses + (pos_weight - 1) * target * ops.softplus(-_unless_zero(target, input))
@@ -102,16 +104,18 @@ def _by_label(
             f"Scores of shape {shape} do not fit labels of shape {labels.shape}. Scores are (batch, classes, ...) "
             "and labels are (batch, ...): squeeze a column of labels, or reshape a sequence's scores to (-1, classes)."
         )
-    if weight is None and len(shape) == 2 and ignore_index < span(labels)[0]:
-        positions(labels, shape[1], "Label")
-        return _reduce(loss(input, target), reduction)
+    if weight is None and len(shape) == 2 and labels.size and labels.dtype.kind == "i":
+        low, high = span(labels)
+        if ignore_index < 0 <= low and high < shape[1]:  # the usual case: every label counts, and equally
+            fused = loss is ops.cross_entropy and reduction == "mean"
+            return ops.mean_cross_entropy(input, target) if fused else _reduce(loss(input, target), reduction)
 
     rows = input.reshape(1, -1) if len(shape) == 1 else input.permute(0, *range(2, len(shape)), 1).flatten(0, -2)
     kept = labels.ravel() != ignore_index
     safe = positions(np.where(kept, labels.ravel(), 0), rows.shape[1], "Label")
     counts = as_tensor(kept, input.dtype) * (1 if weight is None else _class_weights(weight, input)[safe])
     losses = where(kept, loss(rows, safe), 0) * (1 if weighted else counts)
-    if reduction != "mean":
+    if reduction != "mean" or not labels.size:
         return _reduce(losses.reshape(labels.shape), reduction)
     if not counts.any():
         raise ValueError("No example counts towards this mean loss: all are ignored or weigh 0. Skip such a batch.")
@@ -122,7 +126,7 @@ def _reduce(losses: Tensor, reduction: str) -> Tensor:
     if reduction == "mean":
         if not losses._array.size:
             raise ValueError("The mean loss of an empty batch is undefined. Check how the batches are sliced.")
-        return losses._reduce(ops.mean, None, False)
+        return losses.mean()
     if reduction not in ("sum", "none"):
         raise ValueError(f"reduction must be 'mean', 'sum' or 'none', not {reduction!r}.")
     return losses.sum() if reduction == "sum" else losses

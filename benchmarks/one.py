@@ -1,0 +1,34 @@
+"""Time one peer on one problem, and print the result: one.py PEER PROBLEM SCALE SECONDS REFERENCE."""
+
+import importlib
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+from peers import PEERS
+from problems import problem
+from timing import times
+
+
+def measure(peer, name, scale, seconds, reference):
+    """The first peer to come saves its loss and gradients. Any other is timed only if it equals them."""
+    module, package = PEERS[peer]
+    built = importlib.import_module(f"peers.{module}").build(
+        problem(name, float(scale)), importlib.import_module(package)
+    )
+    if not built:
+        return []
+    step, gradients = built
+    loss = step()
+    results = [np.array(loss.item() if hasattr(loss, "item") else loss), *map(np.array, gradients())]
+    if not Path(reference).exists():
+        np.savez(reference, *results)
+    for got, want in zip(results, np.load(reference).values(), strict=True):
+        if got.shape != want.shape or not np.abs(got - want).max() <= 1e-3 * np.abs(want).max():
+            sys.exit(f"{peer} does not compute the same loss and gradients on {name}, so it is not timed.")
+    return times(step, float(seconds))
+
+
+if __name__ == "__main__":
+    print(json.dumps(measure(*sys.argv[1:])))
