@@ -1,4 +1,6 @@
 import gc
+import subprocess
+import sys
 import threading
 import tracemalloc
 import weakref
@@ -167,6 +169,21 @@ def test_training_leaves_no_cycles(no_collector):
         optimizer.step()
     del model, optimizer
     assert gc.collect() == 0
+
+
+def test_an_array_may_die_while_the_collector_frees_graphs_that_used_it():
+    program = """if True:
+        import gc, tinygrad_edu as tg
+        for threshold in range(1, 8):
+            gc.collect(), gc.disable()
+            w = tg.ones(200, requires_grad=True)
+            cycle = [(loss := (w * w).sum(), loss.backward()) for _ in range(30)]
+            cycle.append(cycle)
+            del cycle, loss
+            gc.set_threshold(threshold), gc.enable()
+            del w
+    """
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
 
 
 def test_slices_and_writes_in_a_loop_allocate_one_buffer_each(monkeypatch):

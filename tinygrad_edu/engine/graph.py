@@ -7,7 +7,7 @@ from typing import Any
 from numpy import ndarray
 
 from ..ops import Array, Op
-from .memory import clock, lose, writes
+from .memory import Lost, clock, writes
 from .modes import mode
 
 SMALL = 100  # arrays with at most this many elements outlive backward, to be drawn
@@ -46,14 +46,14 @@ class Node:
         """The values, less any whose memory has been written to since this node was recorded."""
         if writes.latest < self.time:
             return self.values
-        return [lose(value) if writes.since(self.time, value) else value for value in self.values]
+        return [Lost(value) if writes.since(self.time, value) else value for value in self.values]
 
     def release(self) -> None:
         """Let go of the large arrays, now that backward has passed."""
         self.released = True
         for i, value in enumerate(self.values):
             if type(value) is ndarray and value.size > SMALL:
-                self.values[i] = lose(value)
+                self.values[i] = Lost(value)
 
     def __repr__(self) -> str:
         name = self.op.name.title().replace("_", "") if self.op else "Leaf"

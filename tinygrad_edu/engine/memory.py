@@ -39,20 +39,18 @@ class Writes:
 writes = Writes()
 
 
-class Lost(np.lib.mixins.NDArrayOperatorsMixin, weakref.ref[Any]):
+class Lost(np.lib.mixins.NDArrayOperatorsMixin):
     """Stands in for an array that was overwritten or released.
 
     It has the array's shape, and raises if its numbers are used. So no op has to declare which
     values its rules need.
     """
 
-    __slots__ = ("dtype", "shape")
-    shape: tuple[int, ...]
-    dtype: Any
+    __slots__ = ("dtype", "original", "shape")
 
-    def original(self) -> Array:
-        """The array, if something else has kept it alive."""
-        return self()
+    def __init__(self, array: Array) -> None:
+        self.shape, self.dtype = array.shape, array.dtype
+        self.original = weakref.ref(array)  # still there to be drawn, if the user holds it
 
     @property
     def ndim(self) -> int:
@@ -63,12 +61,6 @@ class Lost(np.lib.mixins.NDArrayOperatorsMixin, weakref.ref[Any]):
 
     __array_ufunc__ = __getitem__ = __array__
     T = mT = size = property(__array__)
-
-
-def lose(array: Array) -> Lost:
-    lost = Lost(array)
-    lost.shape, lost.dtype = array.shape, array.dtype
-    return lost
 
 
 def locate(view: Array, base: Array) -> tuple[Any, ...]:
