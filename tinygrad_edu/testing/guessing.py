@@ -1,13 +1,12 @@
 """Choosing inputs for a function whose author named none."""
 
-import inspect
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from hypothesis import strategies as st
 
-from ..autograd import Function
+from ..autograd.checking.names import parameters_of
 from ..autograd.checking.sandbox import sandboxed
 from ..autograd.checking.subject import floats_in
 from ..engine.creation import tensor
@@ -42,16 +41,9 @@ def guess_inputs(func: Callable[..., Any]) -> st.SearchStrategy[Any]:
 
 
 def _arity(func: Any) -> int:
-    skip, owner = 0, getattr(func, "__self__", None)
-    if isinstance(func, Op):
-        if not callable(func.rules):
-            return len(func.rules)
-        func, skip = func.rules, 2  # grad and out
-    elif isinstance(owner, type) and issubclass(owner, Function):
-        func, skip = owner.forward, not owner.setup_context  # ctx
-    parameters = inspect.signature(getattr(func, "forward", func)).parameters.values()
-    needed = [p for p in parameters if p.default is p.empty and p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
-    return max(len(needed) - skip, 1)
+    if isinstance(func, Op) and not callable(func.rules):
+        return len(func.rules)
+    return sum(p.default is p.empty for p in parameters_of(func)) or 1
 
 
 def _works(func: Callable[..., Any], domain: Domain, trial: list[Shape]) -> bool:

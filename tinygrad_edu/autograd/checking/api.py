@@ -11,12 +11,14 @@ from ...engine.dtypes import float64
 from ...engine.errors import ShapeError
 from ...engine.graph import history
 from ...engine.tensor import Tensor
+from .blame import blame
 from .by_hand import by_hand
 from .differences import RTOL, Settings
+from .names import input_name
 from .report import GradcheckError, NothingToCheck, Report
 from .sandbox import Sandbox, sandboxed
 from .subject import BrokenRule, Subject
-from .verdict import Namer, blame, examine, input_name
+from .verdict import Namer, examine
 
 # PyTorch's options for checks that have no counterpart here. Only their defaults, or False, are accepted.
 ON_BY_DEFAULT = {"check_undefined_grad", "check_backward_ad"}

@@ -79,7 +79,7 @@ class Comparison:
             while pending:
                 elements = pending.pop()
                 kind, error, row = self.probe(which, elements).judge()
-                if kind == "wrong" and len(elements) == 1:
+                if kind == "wrong" and (len(elements) == 1 or self.settings.fast):  # fast: it will be redone
                     return Fault(which, int(elements[0]), row)
                 if len(elements) > 1 and (kind == "wrong" or (kind in self.skipped and halvings < HALVINGS)):
                     halvings += kind != "wrong"

@@ -66,6 +66,11 @@ class Probe:
     finest: float  # the step that would double its smallest element
     settings: Settings
 
+    @property
+    def ordinary(self) -> bool:
+        """Are the inputs near 1? If not, the first steps may dwarf the function's own scale."""
+        return self.finest > 1e-3 and self.unit < 100
+
     def judge(self) -> Finding:
         return self._glance() or self._study()
 
@@ -93,8 +98,7 @@ class Probe:
         # A smooth bend shrinks as the square of the step, a kink in proportion to it, and a jump not at all.
         kink = (abs(64 * bends[2] / bends[0] - 1) < 1e-3) & (bends[2] > 1e4 * self.noise)
         jump = (abs(gaps[2] / gaps[0] - 1) < 1e-3) & (gaps[2] > 1e-4 * self.noise / EPSILON)
-        ordinary = self.finest > 1e-3 and self.unit < 100  # or these steps may dwarf the function's own scale
-        return Finding("kink") if ordinary and (settled | kink | jump).all() else None
+        return Finding("kink") if self.ordinary and (settled | kink | jump).all() else None
 
     def _flat(self, step: float) -> Finding | None:
         """Nothing moved. A slope too faint for so short a step would show as a slight change over a long one."""
@@ -118,7 +122,11 @@ class Probe:
 
     def measure(self) -> tuple[Array, Array]:
         """The slopes and their errors, whatever the rules claim."""
-        return _best([self._rung(step) for step in self._steps()])[:2]
+        rungs = list(map(self._rung, LADDER[:4]))
+        slope, error, _ = _best(rungs)
+        if self.ordinary and (error <= 1e-6 * abs(slope).max()).all():
+            return slope, error
+        return _best(rungs + list(map(self._rung, self._steps()[4:])))[:2]
 
     def _cancellation(self) -> Array:
         """How far a right rule may be off where the function saturates.
@@ -139,6 +147,8 @@ class Probe:
             slope, error, size = _best(rungs)
             agrees = self._agrees(slope, 2 * error)
             zero = agrees & (abs(slope) + error <= NEGLIGIBLE * np.minimum(size, self.unit))
+            if self.ordinary and len(rungs) == 4 and (sharp & ~agrees & ~confirmed).any():
+                break  # even the short step is sure of another slope
             if (confirmed | zero & (len(rungs) >= 4)).all():  # zero must hold for long steps and for short
                 break
         if (wrong := ~(confirmed | agrees)).any():

@@ -32,7 +32,7 @@ class Sandbox:
                     self.hold(item)
             elif stream := _stream(item):
                 self.streams.append((*stream, pickle.dumps(stream[0]())))
-            elif callable(item) and hasattr(item, "__dict__") and not isinstance(item, types.FunctionType):
+            elif callable(item) and hasattr(item, "__dict__") and not isinstance(item, types.FunctionType | type):
                 self.layers.append((item, vars(item).copy()))
         self.calls = 0
         self.drawn_from = self.streams[:0]
@@ -121,10 +121,13 @@ def _parts(item: Any) -> list[Any]:
         return [item.func, item.args, item.keywords]
     if isinstance(item, types.FunctionType):
         cells = [cell.cell_contents for cell in item.__closure__ or () if cell != types.CellType()]
-        library = str(item.__module__).startswith(("tinygrad_edu.", "numpy"))
-        return [*cells, item.__defaults__, *([] if library else map(item.__globals__.get, _names(item.__code__)))]
+        names = [] if str(item.__module__).startswith(("tinygrad_edu.", "numpy")) else _names(item.__code__)
+        used = [*cells, *map(item.__globals__.get, names)]
+        attributes = [getattr(value, "__dict__", {}).get(name) for value in used if value is not None for name in names]
+        return [*used, *attributes, item.__defaults__]
     if callable(item) and not isinstance(item, type):
-        return [getattr(type(item), "forward", None), *getattr(item, "__dict__", {}).values()]
+        code = [getattr(item, name, None) for name in ("forward", "__wrapped__")]
+        return [*code, *getattr(item, "__dict__", {}).values()]
     return []
 
 

@@ -94,7 +94,7 @@ class Subject:
             raise BrokenRule(f"Recording the backward pass raised {type(error).__name__}: {error}") from error
 
 
-def weights(rng: np.random.Generator, shape: Any) -> Array:
+def weights(rng: "np.random.Generator", shape: Any) -> Array:
     """Random numbers of either sign, none so small that it hides what it multiplies."""
     unit = rng.uniform(-0.5, 0.5, shape)
     return np.asarray(unit + np.copysign(0.5, unit))

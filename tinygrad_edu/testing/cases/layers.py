@@ -10,7 +10,7 @@ from ... import models, nn
 from ...engine.creation import tensor
 from ...engine.generator import default_generator
 from ...engine.modes import no_grad
-from ..calls import source
+from ..calls import Call
 from ..strategies import MOSTLY, POSITIVE, PROBABILITIES, REALS, Domain, filled, integers, shapes, tensors
 from .ops import BOTH, Draw, Table, one_of
 
@@ -39,13 +39,13 @@ class _Drawn(nn.Module):
 
     def __init__(self, *args: Any, **settings: Any) -> None:
         self.layer = build(*args, **settings)
-        self.recipe = lambda: ", ".join([*map(source, args), *(f"{key}={source(x)}" for key, x in settings.items())])
+        self.recipe = Call(*args, **settings)
 
     def forward(self, *inputs: Any) -> Any:
         return self.layer(*inputs)
 
     def __repr__(self) -> str:
-        return f"tg.testing.cases.layers.build({self.recipe()})"
+        return f"tg.testing.cases.layers.build({self.recipe})"
 
 
 def _apply(layer: nn.Module, *inputs: Any) -> Any:

@@ -129,8 +129,13 @@ def _linear(draw: Draw) -> Any:
     return draw(tensors((*batch, inputs))), draw(tensors((outputs, inputs))), bias
 
 
-def _cross_entropy(draw: Draw) -> Any:
-    (rows,), classes = draw(shapes(1, 1)), draw(one_of(2, 3, 4, 1))
+def _scores(draw: Draw) -> Any:
+    z = draw(tensors(shapes(min_side=1)))
+    return z, draw(tensors(z.shape, Domain(0, 1)))
+
+
+def _cross_entropy(draw: Draw, least: int = 0) -> Any:
+    (rows,), classes = draw(shapes(1, 1, least)), draw(one_of(2, 3, 4, 1))
     return draw(tensors((rows, classes))), draw(integers((rows,), 0, classes))
 
 
@@ -205,7 +210,9 @@ _CALLS: dict[str, Any] = {
     "linear": _linear,
     "binary_cross_entropy": broadcastable(PROBABILITIES, Domain(0, 1)),
     "binary_cross_entropy_with_logits": broadcastable(REALS, Domain(0, 1)),
-    "cross_entropy": _cross_entropy,
+    "mean_bce_with_logits": _scores,
+    "cross_entropy": lambda draw: _cross_entropy(draw),
+    "mean_cross_entropy": lambda draw: _cross_entropy(draw, least=1),
     "pad": _pad,
     "unfold": _unfold,
     "fold": _fold,
