@@ -40,11 +40,11 @@ class Lesson(argparse.ArgumentParser):
         self.add_argument(flag, type=kind, default=default, help=f"{help} (default: {default})", **more)
 
     def start(self):
+        sys.stdout.reconfigure(encoding="utf-8")  # or, sent to a file on Windows, ∂ and Chinese would fail
         self.args = self.parse_args()
         self.attempt(self.args.out.mkdir, parents=True, exist_ok=True)
         tg.manual_seed(self.args.seed)
         matplotlib.rcParams.update(STYLE)
-        sys.stdout.reconfigure(errors="backslashreplace")  # not every console can print ∂ or Chinese
         print(self.description.splitlines()[0])
         return self.args
 
@@ -83,6 +83,8 @@ class Lesson(argparse.ArgumentParser):
     def text(self, at_least):
         args = self.args
         text = tg.datasets.corpus() if args.text is None else self.attempt(tg.text.read, args.text, args.encoding)
+        # Spaces at the ends of lines, and no-break spaces, are invisible to whoever saved the file.
+        text = "\n".join(line.rstrip() for line in text.replace("\xa0", " ").splitlines())
         characters = tg.text.characters(tg.text.letters_only(text) if args.letters_only else text.strip())
         if (have := min(len(characters), args.max_characters)) < at_least:
             sys.exit(

@@ -117,7 +117,7 @@ def test_lenet_trains_on_a_folder(run_lesson, monkeypatch):
 
 def test_a_windows_file_gives_the_same_lesson(run_lesson, riddle):
     clean = run_lesson(7, "--text", riddle, "--max-n", 3).printed
-    riddle.write_bytes(RIDDLE.replace("\n", "\r\n").encode("utf-8-sig"))
+    riddle.write_bytes(RIDDLE.replace("\n", " \xa0\r\n").encode("utf-8-sig"))
     assert run_lesson(7, "--text", riddle, "--max-n", 3).printed == clean
 
 

@@ -19,7 +19,7 @@ def test_reading_does_not_depend_on_how_the_file_was_saved(tmp_path, end, saved,
     [
         (TEXT.encode("gb18030"), "utf-8", "is not utf-8 text"),
         (TEXT.encode("utf-16"), "utf-8", "is not utf-8 text"),
-        ("plain".encode("utf-16-le"), "utf-8", "is not utf-8 text"),
+        ("plain".encode("utf-16-le"), "utf-8", "NUL characters, so it is not utf-8 text"),
         (b"", "utf-8", "is empty"),
         (b"\xef\xbb\xbf \r\n", "utf-8", "is empty"),
         (b"plain", "klingon", "no text encoding named 'klingon'"),

@@ -10,15 +10,15 @@ UNSPACED = ("CJK", "HIRAGANA", "KATAKANA")  # how Unicode's names begin for Chin
 
 def read(path: str | os.PathLike[str], encoding: str = "utf-8") -> str:
     """The text of a file, with no byte-order mark, and with every line ending in a plain newline."""
-    wrong = f"{path} is not {encoding} text. Save it as UTF-8, or name its encoding, such as gb18030, cp1252 or utf-16."
+    remedy = "Save it as UTF-8, or name its encoding, such as gb18030, cp1252 or utf-16."
     try:
         text = Path(path).read_text(encoding).removeprefix("\ufeff")
     except UnicodeError:
-        raise ValueError(wrong) from None
+        raise ValueError(f"{path} is not {encoding} text. {remedy}") from None
     except LookupError:
         raise ValueError(f"There is no text encoding named {encoding!r}. Try utf-8, gb18030 or cp1252.") from None
     if "\0" in text:  # UTF-16 can pass for UTF-8, with a zero beside each letter
-        raise ValueError(wrong)
+        raise ValueError(f"{path} holds NUL characters, so it is not {encoding} text. {remedy}")
     if not text.strip():
         raise ValueError(f"{path} is empty. Choose a file with some text in it.")
     return text
