@@ -98,6 +98,11 @@ def test_one_wrong_element_among_right_ones_is_found(size, reduce):
     assert (report.element, report.op, report.pattern) == ("x[3]", "mine", None)
 
 
+@pytest.mark.parametrize("x", [1.0, 1e-6, 1e9])
+def test_a_rough_step_does_not_excuse_what_a_precise_one_shows(x):
+    assert check(op(np.square, lambda x: 2 * x, 1.00001), leaf(x)).op == "mine"
+
+
 @pytest.mark.parametrize("size", [3, 300])
 def test_large_elements_do_not_hide_a_small_wrong_one(size):
     x = np.geomspace(1e-6, 1e6, size)

@@ -91,7 +91,7 @@ class Probe:
             slope, size = (ahead - behind) / (2 * step), step * np.maximum(abs(self.claimed), self.terms)
             bends.append(abs(ahead + behind))
             gaps.append(abs(ahead) + abs(behind))
-            confirmed = self._agrees(slope, self.noise / step) & (bends[-1] < 1e-2 * size) & (self.noise < SHARP * size)
+            confirmed = self._agrees(slope, 0) & (bends[-1] < 1e-2 * size) & (self.noise < SHARP * size)
             settled = confirmed | nil & (gaps[-1] <= 2 * self.noise)
             if settled.all():
                 return self._right(slope, confirmed) if confirmed.any() else self._flat(step)
@@ -146,6 +146,7 @@ class Probe:
             confirmed, slopes = confirmed | new, np.where(new, rung.slope, slopes)
             slope, error, size = _best(rungs)
             agrees = self._agrees(slope, 2 * error)
+            confirmed &= agrees | (error >= SHARP * abs(slope))  # a more precise step overrules a rougher one
             zero = agrees & (abs(slope) + error <= NEGLIGIBLE * np.minimum(size, self.unit))
             if self.ordinary and len(rungs) == 4 and (sharp & ~agrees & ~confirmed).any():
                 break  # even the short step is sure of another slope
