@@ -9,7 +9,6 @@ import numpy as np
 
 from ...engine.creation import tensor
 from ...engine.generator import Generator, default_generator
-from ...engine.random import multinomial
 
 Index = TypeVar("Index", covariant=True)
 
@@ -94,7 +93,7 @@ class WeightedRandomSampler(Sampler[int]):
 
     def __iter__(self) -> Iterator[int]:
         weights = tensor(self.weights, np.float64)
-        yield from multinomial(weights, self.num_samples, self.replacement, generator=self.generator).tolist()
+        yield from weights.multinomial(self.num_samples, self.replacement, generator=self.generator).tolist()
 
 
 @dataclass(eq=False, repr=False)
