@@ -164,6 +164,7 @@ def test_what_cannot_be_saved_is_named_and_the_earlier_file_stays(tmp_path):
         ({"a": [0, len]}, r"at \['a'\]\[1\]"),
         (np.array(["text"]), "arrays of numbers"),
         (loop, "holds itself"),
+        (["x" * 10**6] * 101, "100 MB"),
     ]:
         with pytest.raises((TypeError, ValueError), match=message):
             tg.save(value, path)

@@ -42,9 +42,11 @@ def save(obj: Any, f: File) -> None:
     packer = _Packer()
     try:
         outline = json.dumps({"version": VERSION, "value": packer.pack(obj, ())}, separators=(",", ":"))
+        data = safetensors.numpy.save(packer.arrays, {"tinygrad_edu": outline})
     except RecursionError:
         raise ValueError("Cannot save a container that holds itself, or is hundreds deep. Flatten it.") from None
-    data = safetensors.numpy.save(packer.arrays, {"tinygrad_edu": outline})
+    except safetensors.SafetensorError as error:
+        raise ValueError(f"Cannot save this ({error}). Plain values may take 100 MB: use tensors for more.") from None
     if isinstance(f, str | os.PathLike):
         _replace(Path(f), data)
     else:
