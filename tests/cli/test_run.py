@@ -46,10 +46,17 @@ def test_torch_is_ours_in_helpers_too_and_what_we_lack_is_named(tmp_path):
     assert error.count("File ") == 1 and "tinygrad_edu, which has no Tensor.svd" in error
 
 
-def test_an_interrupt_gives_the_shells_usual_code(tmp_path):
-    (tmp_path / "script.py").write_text("raise KeyboardInterrupt")
-    code, _, error = python(tmp_path, *RUN, "script.py")
-    assert code == 130 and error.count("File ") == 1
+@pytest.mark.parametrize(("source", "code"), [("pass", 0), ("1 / 0", 1), ("raise KeyboardInterrupt", 130)])
+def test_exit_codes_are_the_shells_usual_ones(source, code, tmp_path, monkeypatch, capsys):
+    # All that the command changes is put back, as this is the tests' own process.
+    monkeypatch.setattr("tinygrad_edu.cli.run.as_torch", lambda: None)
+    monkeypatch.setattr(sys, "argv", [])
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    monkeypatch.setattr(sys, "excepthook", sys.__excepthook__)
+    monkeypatch.setitem(sys.modules, "__main__", None)
+    (tmp_path / "script.py").write_text(source)
+    assert main(["run", str(tmp_path / "script.py")]) == code
+    assert capsys.readouterr().err.count("File ") == bool(code)
 
 
 @pytest.mark.parametrize(("name", "message"), [("absent.py", "cannot open"), ("lesson.ipynb", "as_torch()")])
