@@ -19,11 +19,13 @@ from .explanation import Explanation
 from .folding import fold
 from .gradients import differentiate, quietly, use_stored
 from .naming import is_module, name_boxes
-from .picture import Picture, picture
+from .page import page
+from .picture import picture
+from .rendering import Picture
 from .steps import list_steps
 
 SUFFIXES = (".svg", ".png", ".pdf", ".dot", ".html")
-MOST_BOXES = 1000  # Graphviz can take minutes over more
+MOST_BOXES = 500  # Graphviz's time grows much faster than the number of boxes
 
 
 def draw(
@@ -64,13 +66,15 @@ def draw(
         modules = name_boxes(boxes, sys._getframe(1), names or {})
         root = next((end for end in ends if gradient is not None or math.prod(end.shape) == 1), None)
         flows = differentiate(boxes, root, _seed(root, gradient), suffix == ".html") if root else {}
-        steps = list_steps(boxes, root, flows) if root and suffix == ".html" else []
         use_stored(boxes)
         raise_alarms(boxes)
         parts = fold(boxes, modules, depth, limit)
+        if len(parts) > MOST_BOXES:
+            raise ValueError(f"Every output and name gets a box, and that makes over {MOST_BOXES}. Pass fewer.")
         graph = picture(parts, root, direction)
         if path is not None:
-            Path(path).write_bytes(_content(graph, suffix))
+            content = page(graph, parts, boxes, root, flows).encode() if suffix == ".html" else _content(graph, suffix)
+            Path(path).write_bytes(content)
     return graph
 
 

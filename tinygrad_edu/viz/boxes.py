@@ -1,6 +1,5 @@
 """The engine's graph, read into boxes: one for each tensor, tracked or not."""
 
-import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -30,6 +29,7 @@ class Box:
     binding: int = ATOM
     grad: Array = None
     size: float | None = None  # of the gradient
+    sent: dict[int, float] = field(default_factory=dict)  # the size of what it hands back to each operand
     stored: bool = False  # the gradient was left by backward(), and could not be worked out afresh
     alarm: str = ""
     pinned: bool = False  # never folded away
@@ -45,6 +45,11 @@ class Box:
     @property
     def lost(self) -> bool:
         return type(self.value) is Lost
+
+    @property
+    def fate(self) -> str:
+        """What became of lost numbers."""
+        return "released" if self.value.original() is None else "overwritten"
 
     def sources(self) -> Iterator[tuple[int, "Box"]]:
         """The operands that are boxes, with their positions."""
@@ -78,17 +83,14 @@ def _operand(boxes: dict[Any, Box], node: Node, i: int, value: Any) -> Any:
             return value
         return boxes.setdefault((node, i), Box("constant", value))
 
-    # Python shares one weak reference among all who ask, so it identifies even an array that has gone.
     held = node.values[i + 1]
-    reference = (node.sources or {}).get(i) or (held.original if type(held) is Lost else None)
-    if reference is None and type(held) is np.ndarray:
-        reference = weakref.ref(held)
-    key = id(held if reference is None else reference)
+    reference = (node.sources or {}).get(i, held.original if type(held) is Lost else None)
+    origin = held if reference is None else reference()
+    key: Any = id(reference if origin is None else origin)
     if key in boxes and _refilled(boxes[key].value, value):
-        key = id(held), node  # type: ignore[assignment]
+        key = node, i
     if key not in boxes:
-        boxes[key] = Box("input", _snapshot(value), None, held if reference is None else reference())
-        boxes[key].values = [reference]  # kept alive, so that its id stays its own
+        boxes[key] = Box("input", _snapshot(value), None, origin)
     return boxes[key]
 
 

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from .boxes import Box
-from .formulas import derivative
+from .formulas import is_local
 from .numbers import inline
-from .steps import Step, blocks, factor, slope
-from .typeset import Block, Line, Math, as_html, as_text, joined
+from .recovery import REMEDY
+from .steps import Step, blocks, slope
+from .typeset import Block, Line, Math, Numbers, as_html, as_text, joined
 
-PRINTED = 60  # steps. Iterating gives them all.
 MOST_PATHS, LONGEST_PATH, MOST_CHAINS = 4, 12, 8
 
 
@@ -36,18 +36,12 @@ class Explanation(Sequence[Step]):
         return "".join(as_html(section) for section in self._sections())
 
     def _sections(self) -> list[list[Block]]:
-        steps, half = self._steps, PRINTED // 2
-        if len(steps) <= PRINTED:
-            body = blocks(steps)
-        else:
-            gap = Block(f"… {len(steps) - PRINTED:,} steps are not printed. Iterate or slice to see them. …", [])
-            body = [*blocks(steps[:half]), gap, *blocks(steps[-half:])]
-        sections = [[start(self._root), *body]]
+        steps = self._steps
+        sections = [[start(self._root), *blocks(steps)]]
         if lines := chains(steps):
             sections.append([Block("The chain rule, end to end", lines)])
         if any(step.share is None for step in steps):
-            remedy = "explain before optimizer.step(), and before backward() or after backward(retain_graph=True)."
-            sections.append([Block(f"For the missing numbers, {remedy}", [])])
+            sections.append([Block(f"For the missing numbers, explain {REMEDY}", [])])
         return sections
 
 
@@ -55,12 +49,12 @@ def start(root: Box) -> Block:
     known = not root.lost and math.prod(root.shape) == 1
     title = f"Backward from {root.name}{f' = {inline(root.value)}' if known else ''}"
     note = "" if np.all(root.grad == 1) and known else "the gradient that was passed in"
-    return Block(title, [Line([slope(root, root)], [inline(root.grad)], note=note)])
+    return Block(title, [Line([slope(root, root)], [Numbers(root.grad)], note=note)])
 
 
 def chains(steps: list[Step]) -> list[Line]:
     """For each leaf that few paths reach, all through single numbers: the sum of the products along them."""
-    if not steps or np.any(steps[0].upstream != 1):
+    if len(steps) < 2 or np.any(steps[0].upstream != 1):
         return []
     paths: dict[Box, list[list[Step]] | None] = {steps[0].root: [[]]}
     for step in steps:
@@ -83,11 +77,14 @@ def _chain(paths: list[list[Step]]) -> list[Line]:
 
     last = paths[0][-1]
     wanted = slope(last.root, last.source)
-    rows = [written(lambda hop: slope(hop[0].box, hop[-1].source))] if _distinct(hops) else []
-    if all(len(derivative(step.box, step.position)) == 1 for path in paths for step in path):
+    names = written(lambda hop: slope(hop[0].box, hop[-1].source))
+    rows = [names] if _distinct(hops) and wanted not in names else []
+    if all(is_local(step.box.op, step.position) for path in paths for step in path):
         rows.append(written(_formula))
-    rows += [written(lambda hop: factor(math.prod(step.local.item() for step in hop))), [inline(last.total)]]
-    rows = [row for n, row in enumerate(rows) if row != [wanted] and row not in rows[:n]]
+    if sum(map(len, hops)) > 1:
+        rows.append(written(lambda hop: str(Numbers(math.prod(step.local.item() for step in hop), factor=True))))
+    rows.append([inline(last.total)])
+    rows = [row for n, row in enumerate(rows) if row not in rows[n + 1 :]]
     return [Line([] if n else [wanted], row) for n, row in enumerate(rows)]
 
 

@@ -4,7 +4,7 @@ Only ops that ran one after another are ever merged, so the picture can have no 
 """
 
 import itertools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
@@ -37,6 +37,7 @@ class Part:
     frames: Frames = ()  # the clusters around it, outermost first
     merged: str = ""  # "module", "repeat" or "cut"
     title: str = ""
+    module: type | None = None
     ends: list[Box] = field(default_factory=list)  # the last box of each repeat
     leaves: list[Box] = field(default_factory=list)  # the inputs and parameters that only it uses
 
@@ -45,13 +46,23 @@ def fold(boxes: list[Box], modules: dict[int, str], depth: int | None, limit: in
     """At most about `limit` parts, each after those that it uses."""
     ops = _framed(boxes, modules)
     deepest = max((len(part.frames) for part in ops), default=0)
-    for level in [depth] if depth is not None else range(deepest, min(deepest, 1) - 1, -1):
-        parts = _collapse(ops, level)
+    choose = depth is None and len(boxes) > limit
+    # A module that runs again and again, as an RNN's cell does, is the first thing to close.
+    calls_of = Counter(frame.path for frame in {frame for part in ops for frame in part.frames})
+    reused = {path for path, count in calls_of.items() if choose and path and count > 2}
+    for level in range(deepest, min(deepest, 1) - 1, -1) if depth is None else [depth]:
+        parts = _collapse(ops, level, reused)
+        parts = _fold_repeats(parts) if reused else parts
         while len(whole := _with_leaves(parts, boxes)) > limit and len(fewer := _fold_repeats(parts)) < len(parts):
             parts = fewer
         if len(whole) <= limit:
             return whole
-    return _cut_leaves(_with_leaves(_cut(parts, limit // 2), boxes), limit)
+    room = limit // 3 if len(parts) > limit // 2 else len(parts)
+    return _cut_leaves(_with_leaves(_cut(parts, room), boxes), limit)
+
+
+def homes(parts: list[Part]) -> dict[Box, Part]:
+    return {box: part for part in parts for box in (*part.leaves, *part.boxes)}
 
 
 def _framed(boxes: list[Box], modules: dict[int, str]) -> list[Part]:
@@ -76,11 +87,19 @@ def _merge(parts: list[Part], merged: str, title: str) -> Part:
     return Part([box for part in parts for box in part.boxes], _shared([p.frames for p in parts]), merged, title)
 
 
-def _collapse(parts: list[Part], depth: int) -> list[Part]:
+def _collapse(parts: list[Part], depth: int, reused: set[str]) -> list[Part]:
+    def closed(part: Part) -> Frames:
+        """The clusters down to the first that is closed, if any is."""
+        for level, frame in enumerate(part.frames):
+            if level == depth or frame.path in reused:
+                return part.frames[: level + 1]
+        return ()
+
     found: list[Part] = []
-    for frames, run in itertools.groupby(parts, lambda part: part.frames[: depth + 1]):
-        if len(frames) > depth:
-            found.append(replace(_merge(list(run), "module", frames[-1].title), frames=frames[:-1]))
+    for frames, run in itertools.groupby(parts, closed):
+        if frames:
+            merged = _merge(list(run), "module", frames[-1].title)
+            found.append(replace(merged, frames=frames[:-1], module=frames[-1].module))
         else:
             found += run
     return found
@@ -105,7 +124,7 @@ def _fold_repeats(parts: list[Part]) -> list[Part]:
 def _repeats(parts: list[Part]) -> list[tuple[int, int, int]]:
     """The start, period and count of the best runs that do not overlap."""
     codes: dict[Any, int] = {}
-    kinds = np.array([codes.setdefault(_signature(part), len(codes)) for part in parts], np.int32)
+    kinds = np.array([codes.setdefault(_signature(part, part is parts[-1]), len(codes)) for part in parts], np.int32)
     runs = []
     for period in range(1, min(len(parts) // 3, LONGEST_PERIOD) + 1):
         same = np.concatenate([[False], kinds[period:] == kinds[:-period], [False]])
@@ -122,12 +141,12 @@ def _repeats(parts: list[Part]) -> list[tuple[int, int, int]]:
     return sorted(best)
 
 
-def _signature(part: Part) -> Any:
-    """What must be the same in each repeat."""
-    if _pinned(part):
+def _signature(part: Part, final: bool) -> Any:
+    """What must be the same in each repeat. The final part may be folded though pinned, as a fold shows its last."""
+    if not final and _pinned(part):
         return part
     last = part.boxes[-1]
-    return last.op.name, last.shape, len(part.boxes), *(frame.module for frame in part.frames)
+    return part.module or (last.op.name, len(part.boxes)), last.shape, *(frame.module for frame in part.frames)
 
 
 def _pinned(part: Part) -> bool:
@@ -136,8 +155,10 @@ def _pinned(part: Part) -> bool:
 
 def _cut(parts: list[Part], room: int) -> list[Part]:
     """Keep what is pinned, the start and the end."""
+    if len(parts) <= room:
+        return parts
     kept = {part for part in parts if _pinned(part)}
-    spare = max(room - 2 * len(kept), 0)
+    spare = max(room - len(kept), 0)
     kept.update(parts[: spare // 3], parts[::-1][: spare - spare // 3])
     found: list[Part] = []
     for keep, group in itertools.groupby(parts, kept.__contains__):
@@ -178,8 +199,8 @@ def _is_internal(leaf: Box, user: Box) -> bool:
 
 def _cut_leaves(parts: list[Part], limit: int) -> list[Part]:
     leaves = [part for part in parts if not part.boxes[-1].op and not _pinned(part)]
-    extra = leaves[max(len(leaves) - (len(parts) - limit) - 1, 0) :]
-    if len(extra) < 2:
+    extra = leaves[limit // 5 :]
+    if len(parts) <= limit or len(extra) < 2:
         return parts
     gone = set(extra)
     return [_merge(extra, "cut", f"{len(extra):,} leaves cut"), *(part for part in parts if part not in gone)]

@@ -9,6 +9,7 @@ from .. import ops
 from .boxes import ATOM, Box
 from .numbers import number
 
+GRAD = re.compile(r"\bgrad\b", re.ASCII)
 SUM, PRODUCT, SIGN, POWER = range(ATOM)
 # For each operator: its spelling, how tightly it binds, and how tightly each operand must.
 OPERATORS = {
@@ -61,6 +62,15 @@ def _literal(part: Any) -> str:
     return "..." if part is ... else str(part)
 
 
+def _formula(op: ops.Op, i: int) -> str:
+    return op.formula if isinstance(op.formula, str) else "".join(op.formula[i : i + 1])
+
+
+def is_local(op: ops.Op, i: int) -> bool:
+    """Is the rule for input i just `grad` times its formula?"""
+    return bool(formula := _formula(op, i)) and not GRAD.search(formula)
+
+
 def derivative(box: Box, i: int) -> list[str]:
     """The op's formula for input i in the user's names, cut in pieces wherever it mentions `grad`.
 
@@ -68,7 +78,7 @@ def derivative(box: Box, i: int) -> list[str]:
     """
     assert box.node is not None
     op = box.op
-    formula = op.formula if isinstance(op.formula, str) else "".join(op.formula[i : i + 1])
+    formula = _formula(op, i)
     rule = op.rules if callable(op.rules) else op.rules[i]
     parameters = [p.name for p in inspect.signature(rule).parameters.values() if p.kind is not p.VAR_POSITIONAL]
     meanings = {"y": box, **dict(zip(parameters[1:], [box, *box.operands], strict=False))}
@@ -83,5 +93,5 @@ def derivative(box: Box, i: int) -> list[str]:
         around = word.string[: word.start()][-1:] + word.string[word.end() :][:1]
         return enclosed(meaning, SUM if around == "()" or word[0] == formula else ATOM)
 
-    pieces = re.split(r"\bgrad\b", formula, flags=re.ASCII) if formula else []
+    pieces = GRAD.split(formula) if formula else []
     return [re.sub(r"[^\W\d²³ᵀ][^\W²³ᵀ]*", rename, piece) for piece in pieces]

@@ -12,7 +12,7 @@ from ..engine.errors import LostValueError
 from ..engine.graph import SMALL, Node, history
 from ..engine.modes import mode, no_grad
 from ..engine.walk import Parents, Shares, chain_rule, walk
-from ..ops import Array, Hole
+from ..ops import Array, Hole, Patch
 from .boxes import Box
 from .numbers import peak
 
@@ -45,6 +45,7 @@ def differentiate(boxes: list[Box], root: Box, seed: Array, keep_flows: bool) ->
         shares = [(i, s.dense() if type(s) is Hole else s) for i, s in _possible(node, grad, box.values, parents)]
         for i, share in shares:
             awaited[parents[i]] -= 1
+            box.sent[i] = peak(share.values if type(share) is Patch else share)
             if keep_flows:
                 flows[box, i] = share
         return shares

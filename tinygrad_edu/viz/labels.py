@@ -1,7 +1,7 @@
-"""What each part of a picture looks like, in Graphviz's HTML-like tables."""
+"""What is written in each box of a picture, and in its legend."""
 
-import html
 import math
+import re
 import textwrap
 from collections import Counter
 from typing import Any
@@ -11,46 +11,13 @@ import numpy as np
 from .boxes import Box
 from .folding import Part
 from .formulas import expression
+from .markup import GREY, INK, PURPLE, RED, WHITE, cell, table, text
 from .numbers import counted, grid, number, summary
 
-INK, GREY, PURPLE, RED = "#1b2330", "#566070", "#5b3a9e", "#c43e00"
-# Fill and outline, after Okabe and Ito's colours for colour-blind readers. Words say the same as the colours.
-COLOURS = {
-    "input": ("#d6ecfa", "#0072b2"),
-    "parameter": ("#ffe9b3", "#b97d00"),
-    "constant": ("#ffffff", "#8b94a1"),
-    "op": ("#eef0f4", "#8b94a1"),
-    "output": (INK, INK),
-    "module": ("#d5f0e6", "#00805d"),
-    "repeat": ("#eef0f4", GREY),
-    "cut": ("#ffffff", GREY),
-}
 # One shade for each factor of 100 in a gradient. The scale is fixed, so that pictures can be compared.
-SHADES = ["#ffffff", "#f4f0fb", "#e6dcf6", "#d0bfee", "#b197df", "#7d56c2", "#3f1f80"]
-VANISHING, EXPLODING = 1e-6, 1e4
+SHADES = [WHITE, "#f6f2fc", "#ebe3f8", "#dccff3", "#c6b2ea", "#7d56c2", "#3f1f80"]
+VANISHING, EXPLODING = 1e-7, 1e3
 BARS = 36
-
-
-def text(words: str, colour: str = INK, size: float = 12, bold: bool = False) -> str:
-    """Words, safe from all that Graphviz would read as markup."""
-    lines = ["".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) for line in words.split("\n")]
-    # Graphviz decodes entities twice, and expands \N and its kin.
-    safe = "<br/>".join(html.escape(line.replace("&", "&amp;").replace("\\", "\\\\")) or " " for line in lines)
-    safe = safe.replace("]", "&#93;")
-    return f'<font color="{colour}" point-size="{size}">{f"<b>{safe}</b>" if bold else safe}</font>'
-
-
-def cell(content: str = "", **attributes: Any) -> str:
-    return f"<td{_attributes(attributes)}>{content}</td>"
-
-
-def table(rows: list[str], **attributes: Any) -> str:
-    attributes = {"border": 0, "cellspacing": 0, "cellpadding": 0} | attributes
-    return f"<table{_attributes(attributes)}>{''.join(f'<tr>{row}</tr>' for row in rows)}</table>"
-
-
-def _attributes(attributes: dict[str, Any]) -> str:
-    return "".join(f' {name}="{value}"' for name, value in attributes.items())
 
 
 def level(size: float) -> int:
@@ -67,79 +34,101 @@ def alarms(part: Part) -> list[str]:
 
 
 def card(part: Part, key: str) -> str:
-    """Name, op and shape, above value and gradient."""
+    """Name, shape and op, above value and gradient."""
     box = part.boxes[-1]
     if role(part) == "constant":
         return table([cell(text(box.name, GREY))])
-    strong, faint = ("#ffffff", "#d5dae2") if box.output else (INK, GREY)
-    rows = [cell(text(_wrap(part.title or box.name), strong, 14, bold=True), colspan=2, cellpadding=1)]
-    rows += [cell(text(line, faint, 11), colspan=2, cellpadding=1) for line in _captions(part)]
-    if len(part.ends) > 1 and all(end.size is not None for end in part.ends):
-        rows.append(_marked(f"{key}-grad-chart", _chart(part.ends), "#ffffff"))
+    strong, faint = (WHITE, "#d5dae2") if box.output else (INK, GREY)
+    rows = (
+        [cell(text(_wrap(part.title, 20), strong, 14, bold=True), cellpadding=1)]
+        if part.merged
+        else _name(box, strong, faint)
+    )
+    rows += [cell(text(line, faint, 11), cellpadding=1) for line in _captions(part)]
+    if len(part.ends) > 4 and all(end.size is not None for end in part.ends):
+        rows.append(_marked(f"{key}-grad-chart", _chart(part.ends), WHITE))
     if part.merged and box.op:
-        rows.append(cell(text(_wrap(f"gives {box.name} {box.shape or ''}".strip()), strong, 11), colspan=2))
+        rows += _name(box, strong, faint, "gives ")
     if box.op or not part.merged:
-        rows += [cell(height=3, colspan=2), _marked(f"{key}-value", _numbers("value", box.value, INK), "#ffffff")]
-        if box.size is not None:
-            rows.append(_gradient(box, key))
+        rows += [cell(height=3), *_numbers(box, key)]
+    if box.size and (box.size < VANISHING or EXPLODING <= box.size < math.inf):
+        word = text("vanishing" if box.size < VANISHING else "exploding", RED, 11, bold=True)
+        rows.append(_marked(f"{key}-grad-word", word, WHITE))
     for alarm in alarms(part):
-        banner = cell(text(alarm, "#ffffff", 11, bold=True), colspan=2, bgcolor=RED, cellpadding=3)
-        rows += [cell(height=3, colspan=2), banner]
+        rows += [cell(height=3), cell(text(alarm, WHITE, 11, bold=True), bgcolor=RED, cellpadding=3)]
     return table(rows)
 
 
-def _wrap(words: str, width: int = 24) -> str:
-    return words if len(words) <= width else textwrap.fill(words, width, max_lines=4, placeholder=" …")
+def _name(box: Box, strong: str, faint: str, before: str = "") -> list[str]:
+    """The name, with the shape beside it or, if that would be wide, below."""
+    name = text(before, faint, 11) * bool(before) + text(_wrap(box.name, 20), strong, 12 if before else 14, bold=True)
+    shape = [text(f" {box.shape}", faint, 11)] * bool(box.shape)
+    lines = [name, *shape] if len(f"{box.name}{box.shape}") > 22 else ["".join([name, *shape])]
+    return [cell(line, cellpadding=1) for line in lines]
+
+
+def _wrap(words: str, width: int) -> str:
+    """Break lines at spaces and, in a long word, before a parenthesis or after a dot or underscore."""
+    lines = [""]
+    for word in re.findall(r"\S*\s*", words):
+        for piece in re.split(r"(?=\()|(?<=[._])", word) if len(word.strip()) > width else [word]:
+            if lines[-1] and len(lines[-1] + piece.rstrip()) > width:
+                lines.append("")
+            lines[-1] += piece
+    kept = "\n".join(line.rstrip() for line in lines[:5])
+    return kept if len(lines) <= 5 and len(kept) <= 200 else f"{kept[:200]} …"
 
 
 def _captions(part: Part) -> list[str]:
     box = part.boxes[-1]
-    if part.merged:
-        inside = Counter(leaf.kind for leaf in part.leaves if leaf.kind != "constant")
-        ops = list(dict.fromkeys(member.op.name for member in part.boxes if member.op))
-        counts = [counted(len(part.boxes), "op")] * (part.merged == "repeat" or len(ops) < len(part.boxes) > 1)
-        if part.merged == "module":
-            weights = sum(math.prod(leaf.shape) for leaf in part.leaves if leaf.kind == "parameter")
-            counts += [counted(weights, "parameter")] * bool(weights)
-        else:
-            counts = counts * (part.merged == "repeat") + [counted(n, kind) for kind, n in inside.items()]
-        lines = [", ".join(ops[:4] + ["…"] * (len(ops) > 4)), ", ".join(counts)]
-        return [_wrap(line, 40 if part.ends else 26) for line in lines if line]
-    if not box.op:
-        return [f"{box.kind} {box.shape or ''}".strip()]
-    module = next((f"{frame.path}." for frame in reversed(part.frames) if frame.path), "")
-    how = expression(box, module)[0]
-    how = box.op.name if box.name in (how, expression(box)[0]) else f"= {how}"
-    return [_wrap(how, 20), *[str(box.shape)] * bool(box.shape)]
+    if not part.merged:
+        if not box.op or expression(box)[0] == box.name:
+            return [box.op.name if box.op else box.kind]
+        module = next((f"{frame.path}." for frame in reversed(part.frames) if frame.path), "")
+        return [f"= {_wrap(expression(box, module)[0], 18)}"]
+    ops = list(dict.fromkeys(member.op.name for member in part.boxes if member.op))
+    if part.merged == "module":
+        weights = sum(math.prod(leaf.shape) for leaf in part.leaves if leaf.kind == "parameter")
+        counts = [counted(weights, "parameter")] if weights else []
+    else:
+        leaves = Counter(leaf.kind for leaf in part.leaves if leaf.kind != "constant")
+        counts = [counted(n, kind) for kind, n in leaves.items()]
+    lines = [", ".join(ops[:4] + ["…"] * (len(ops) > 4)), ("with " if counts else "") + ", ".join(counts)]
+    return [_wrap(line, 28) for line in lines if line]
 
 
 def _marked(key: str, content: str, fill: str) -> str:
-    """A row that the player can find. Graphviz gives an id only to a cell with a tooltip."""
-    return cell(content, colspan=2, bgcolor=fill, cellpadding=2, id=key, tooltip=key.split("-")[1])
+    """A cell that the player can find. Graphviz gives an id only to a cell with a tooltip."""
+    return cell(content, bgcolor=fill, cellpadding=2, id=key, tooltip=key.split("-")[1])
 
 
-def _numbers(title: str, x: Any, colour: str) -> str:
-    if x is None or not isinstance(x, np.ndarray | np.generic):
-        rows = [["not kept"]]
-    else:
-        rows = grid(x) or [[summary(x)]]
+def _numbers(box: Box, key: str) -> list[str]:
+    """Value above gradient or, for a short vector, two columns side by side."""
+    panels = [("value", box.fate if box.lost else box.value, INK, WHITE)]
+    if box.size is not None:
+        shade = level(box.size)
+        colour, fill = WHITE if shade >= 5 else "#2d1663", SHADES[shade]
+        colour, fill = (colour, fill) if box.size < math.inf else ("#7a2600", "#fbdccb")
+        panels.append(("grad*" if box.stored else "grad", "not kept" if box.grad is None else box.grad, colour, fill))
+    upright = box.shape[1:] in ((), (1,)) and 1 < math.prod(box.shape) <= 6 and not box.lost
+    cells = [_marked(f"{key}-{panel[0].rstrip('*')}", _panel(*panel[:3], upright), panel[3]) for panel in panels]
+    return [cell(table(["".join(cells)]))] if upright else cells
+
+
+def _panel(title: str, x: Any, colour: str, upright: bool) -> str:
+    rows = [[x]] if isinstance(x, str) else grid(x)
+    if rows is None:
+        words = summary(x).replace(", ", "\n")
+        rows = [[words.replace(" to", "\nto") if len(words.split("\n")[0]) > 16 else words]]
+    if upright:
+        items = [cell(text(item, colour), align="right") for row in rows for item in row]
+        return table([cell(text(title, colour, 9.5), align="right"), *items], cellpadding=1)
     lines = [
-        cell(text("" if n else title, colour, 9.5), align="left", width=26)
-        + "".join(cell(text(item, colour, 12 if np.size(rows) == 1 else 11), align="right") for item in row)
+        cell(text("" if n else title, colour, 9.5), align="left")
+        + "".join(cell(text(f" {item}", colour), align="right", balign="right") for item in row)
         for n, row in enumerate(rows)
     ]
-    return table(lines, cellspacing=0, cellpadding=1) if np.size(rows) == 1 else table(lines, cellpadding=2)
-
-
-def _gradient(box: Box, key: str) -> str:
-    assert box.size is not None
-    shade = level(box.size)
-    colour = "#ffffff" if shade >= 5 else "#2d1663"
-    content = _numbers("grad*" if box.stored else "grad", box.grad, colour)
-    word = "vanishing" if 0 < box.size < VANISHING else "exploding" if EXPLODING <= box.size < math.inf else ""
-    if word:
-        content = table([cell(content), cell(text(word, RED if shade < 5 else colour, 11, bold=True))])
-    return _marked(f"{key}-grad", content, SHADES[shade] if math.isfinite(box.size) else RED)
+    return table(lines, cellpadding=1)
 
 
 def _chart(ends: list[Box]) -> str:
@@ -150,21 +139,24 @@ def _chart(ends: list[Box]) -> str:
     low, high = min(min(logs), max(logs) - 3), max(logs)
     bars = []
     for size in sizes:
-        share = (math.log10(size) - low) / (high - low) if 0 < size < math.inf else size != 0
-        shape = {"width": 180 // len(sizes), "height": 2 + round(52 * share), "fixedsize": "true"}
-        bars.append(cell(table([cell(bgcolor=PURPLE if size < math.inf else RED, **shape)]), valign="bottom"))
-    first, last = (f"{n:,}: {number(size, 2)}" for n, size in ((1, sizes[0]), (len(ends), sizes[-1])))
-    axis = cell(text(f"repeat {first}", PURPLE, 11), align="left") + cell(text(last, PURPLE, 11), align="right")
-    title = text("size of gradient, log scale", GREY, 10)
+        height = 2 + round(60 * ((math.log10(size) - low) / (high - low) if 0 < size < math.inf else size != 0))
+        fill = PURPLE if VANISHING <= size < EXPLODING else RED
+        bar = table([cell(height=63 - height), cell(bgcolor=fill, height=height, width=144 // len(sizes) - 1)])
+        bars.append(cell(bar))
+    axis = "".join(
+        cell(text(f"{number(size, 2)}\nrepeat {n:,}", INK, 11), align=side, balign=side)
+        for n, size, side in ((1, sizes[0], "left"), (len(ends), sizes[-1], "right"))
+    )
+    title = text("gradient size, log scale", GREY, 11)
     return table([cell(title, colspan=2), cell(table(["".join(bars)], cellspacing=1), colspan=2), axis])
 
 
-def legend(subject: str, notes: list[str]) -> str:
+def legend(keys: list[str], notes: list[str]) -> str:
     """What the gradients are of, their shades, and what the picture leaves out."""
-    rows = []
-    if subject:
+    rows = [cell(text(textwrap.fill(note, 90), GREY, 11)) for note in notes]
+    if keys:
         swatches = "".join(cell(bgcolor=shade, width=13, border=1, color="#d5dae2") for shade in SHADES)
-        ends = cell(text(f"{subject}        vanishing ", GREY, 11)), cell(text(" exploding", GREY, 11))
-        rows.append(cell(table([swatches.join(ends)], align="center")))
-    rows += [cell(text(textwrap.fill(note, 100), GREY, 11)) for note in notes]
+        words = "".join(cell(text(key, GREY, 11)) + cell(width=24) for key in keys)
+        scale = cell(text("vanishing ", GREY, 11)) + swatches + cell(text(" exploding", GREY, 11))
+        rows.insert(0, cell(table([words + scale], align="center")))
     return table([cell(height=6), *rows], cellspacing=2)

@@ -31,10 +31,10 @@ def calls(box: Box) -> list[Any]:
 def name_boxes(boxes: list[Box], caller: FrameType, given: Mapping[str, Any]) -> dict[int, str]:
     """Name every box. Returns the names of the modules, by id."""
     for label, thing in given.items():
-        if not isinstance(label, str) or not (isinstance(thing, Tensor | np.ndarray) or is_module(thing)):
+        if not isinstance(label, str) or not _nameable(thing):
             found = f"{type(label).__name__} to {type(thing).__name__}"
             raise TypeError(f"names maps labels to tensors or modules, as in names={{'L': loss}}, not {found}.")
-    chosen, variables = list(given.items()), list(_variables(caller))
+    chosen, variables = list(given.items()), [pair for pair in _variables(caller) if _nameable(pair[1])]
     outermost = {id(call[0]()): call for box in boxes for call in calls(box)[:1] if call[0]() is not None}
     nameless = [(call[1].__name__, call[0]()) for call in outermost.values()]
     # Paths come before variables, or `for p in net.parameters()` would leave one weight called p.
@@ -52,6 +52,11 @@ def name_boxes(boxes: list[Box], caller: FrameType, given: Mapping[str, Any]) ->
         box.named, box.pinned = bool(box.name), box.pinned or key in pinned
     _make_up_names(boxes)
     return {id(thing): names[id(thing)] for _, thing in candidates if is_module(thing)}
+
+
+def _nameable(thing: Any) -> bool:
+    # Not isinstance, which would wake any lazy proxy among the caller's variables.
+    return issubclass(type(thing), Tensor | np.ndarray) or is_module(thing)
 
 
 def _identity(thing: Any) -> int:
@@ -85,7 +90,7 @@ def _variables(caller: FrameType) -> Iterator[tuple[str, Any]]:
 
 def _members(variables: list[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
     """Everything in the models among these, by path. A whole model goes before a variable that holds one layer."""
-    models = [(name, thing) for name, thing in variables if is_module(thing) and not isinstance(thing, type)]
+    models = [(name, thing) for name, thing in variables if is_module(thing)]
     for name, model in sorted(models, key=lambda pair: -len(list(pair[1].modules()))):
         yield from model.named_modules(prefix=name)
         yield from model.named_parameters(name)

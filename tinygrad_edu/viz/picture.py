@@ -1,47 +1,80 @@
 """From parts to a Graphviz graph."""
 
 import math
-from collections import defaultdict
-from pathlib import Path
-from typing import Any
+from collections import Counter, defaultdict
+from typing import Any, NamedTuple
 
 import graphviz
-import pygraphviz
 
 from . import labels
 from .boxes import Box
-from .folding import Frame, Part
+from .folding import Frame, Part, homes
 from .gradients import slopes
-from .labels import COLOURS, GREY, PURPLE, RED
+from .markup import GREY, INK, PURPLE, RED, WHITE, cell, table, text
 from .numbers import counted, inline
+from .recovery import REMEDY
+from .rendering import Picture
 
+# Fill and outline, after Okabe and Ito's colours for colour-blind readers. Words say the same as the colours.
+COLOURS = {
+    "input": ("#d6ecfa", "#0072b2"),
+    "parameter": ("#ffe9b3", "#b97d00"),
+    "constant": (WHITE, "#8b94a1"),
+    "op": ("#eef0f4", "#8b94a1"),
+    "output": (INK, INK),
+    "module": ("#d5f0e6", "#00805d"),
+    "repeat": ("#eef0f4", GREY),
+    "cut": (WHITE, GREY),
+}
 FONT = "Helvetica,Arial,sans-serif"
 
 
-class Picture(graphviz.Digraph):  # type: ignore[misc]
-    """A Digraph that is laid out by the Graphviz inside pygraphviz, so that no `dot` need be installed."""
-
-    # Digraph's pipe(), render(), view() and notebook display all end in these three.
-
-    def _pipe_lines(self, engine: str, format: str, lines: Any, **options: Any) -> bytes:
-        return pygraphviz.AGraph(string="".join(lines)).draw(format=format, prog=engine)
-
-    def _pipe_lines_string(self, *args: Any, encoding: str, **options: Any) -> str:
-        return self._pipe_lines(*args).decode(encoding)
-
-    def _render(self, engine: str, format: str, filepath: str, *, outfile: Any = None, **options: Any) -> str:
-        target = Path(outfile or f"{filepath}.{format}")
-        target.write_bytes(self._pipe_lines(engine, format, self))
-        return str(target)
+class Arrow(NamedTuple):
+    start: Part
+    end: Part
+    box: Box  # in `end`
+    position: int  # of the operand, which is in `start`
 
 
-Link = tuple[Part, Part, Box, Box, int]  # two parts, the boxes in them that it joins, and the operand's position
+def keys_of(parts: list[Part]) -> dict[Part, str]:
+    """Each part's id, in DOT and in SVG."""
+    return {part: f"n{n}" for n, part in enumerate(parts)}
 
 
-def links(parts: list[Part]) -> list[Link]:
-    """The arrows. x·x has two, but all those between two merged parts are one."""
-    home = {box: part for part in parts for box in (*part.leaves, *part.boxes)}
-    found: dict[Any, Link] = {}
+def picture(parts: list[Part], root: Box | None, direction: str | None) -> Picture:
+    keys, arrows = keys_of(parts), _arrows(parts)
+    # Between single numbers, an arrow has room for the factor that it puts in the chain rule.
+    factors = root is not None and all(math.prod(part.boxes[-1].shape) == 1 for part in parts)
+    beside = {} if factors else _beside(arrows)
+    spine = _longest_path(arrows)
+    graph = Picture(
+        "graph",
+        graph_attr={"fontname": FONT, "nodesep": "0.25", "ranksep": "0.28", "pad": "0.1", "tooltip": " "},
+        node_attr={"fontname": FONT, "shape": "box", "margin": "0.07,0.06", "width": "0.3", "height": "0.3"},
+        edge_attr={"fontname": FONT, "arrowsize": "0.6"},
+    )
+    graph.attr(rankdir=direction or ("LR" if len(spine) < 7 else "TB"))  # left to right while that fits a page
+    if len(arrows) > 100:  # curving so many round the boxes, and polishing the layout, would take minutes
+        graph.attr(splines="line", outputorder="edgesfirst", nslimit="0.5", mclimit="0.2")
+    _place(graph, parts, keys, 0)
+    for n, arrow in enumerate(arrows):
+        ends, style = [keys[arrow.start], keys[arrow.end]], _stroke(arrow, factors)
+        style |= {"id": "-".join([*ends, str(n)]), "weight": "8" if arrow in spine else "1"}
+        if arrow in beside:
+            style["minlen"] = "0"
+            if beside[arrow]:  # the side is that of the tail, so swap the ends and draw the head on the other
+                ends, style = ends[::-1], style | {"dir": "back", "class": f"{style['class']} reversed"}
+        graph.edge(*ends, **style)
+
+    words = [f"grad = ∂{root.name}/∂box"] if root else ["grad"] * any(part.boxes[-1].stored for part in parts)
+    graph.attr(label=f"<{labels.legend(words + ['×: local derivative'] * factors, _notes(parts))}>")
+    return graph
+
+
+def _arrows(parts: list[Part]) -> list[Arrow]:
+    """x·x has two arrows, but all those into or out of a merged part are drawn as one."""
+    home = homes(parts)
+    found: dict[Any, Arrow] = {}
     for part in parts:
         for box in part.boxes:
             for i, source in box.sources():
@@ -49,51 +82,49 @@ def links(parts: list[Part]) -> list[Link]:
                 if start is not part:
                     alone = not (part.merged or start.merged) and len(box.operands) <= 3
                     key = start, part, i if alone else None
-                    if key not in found or source.node:
-                        found[key] = start, part, source, box, i
+                    if key not in found or _size(Arrow(start, part, box, i)) > _size(found[key]):
+                        found[key] = Arrow(start, part, box, i)
     return list(found.values())
 
 
-def picture(parts: list[Part], root: Box | None, direction: str | None) -> Picture:
-    keys, arrows = {part: f"n{n}" for n, part in enumerate(parts)}, links(parts)
-    graph = Picture(
-        "graph",
-        graph_attr={
-            "rankdir": direction or _direction(parts, arrows),
-            "fontname": FONT,
-            "bgcolor": "white",
-            "nodesep": "0.22",
-            "ranksep": "0.3",
-            "pad": "0.12",
-            "tooltip": " ",
-        },
-        node_attr={"fontname": FONT, "shape": "box", "margin": "0.07,0.06", "width": "0.3", "height": "0.3"},
-        edge_attr={"fontname": FONT, "arrowsize": "0.6"},
-    )
-    _place(graph, parts, keys, 0)
-    scalar = root is not None and all(math.prod(part.boxes[-1].shape) == 1 for part in parts)
-    factors = False
-    for n, (start, end, source, box, i) in enumerate(arrows):
-        style = {"color": "#9aa3af", "penwidth": "1"}
-        if source.size is not None and box.size is not None:
-            width = 0.5 + 0.45 * labels.level(source.size)
-            style = {"color": "#8468bd" if source.size < math.inf else RED, "penwidth": f"{width:.2f}"}
-            if scalar and not (start.merged or end.merged) and i in (local := slopes(box)):
-                style["label"], factors = f"<{labels.text(f' ×{inline(local[i])} ', PURPLE, 11)}>", True
-        graph.edge(keys[start], keys[end], id=f"{keys[start]}-{keys[end]}-{n}", **style)
-    graded = any(part.boxes[-1].size is not None for part in parts)
-    subject = "" if not graded else f"grad = ∂{root.name}/∂box" if root else "grad"
-    subject += "        ×: local derivative" * factors
-    graph.attr(label=f"<{labels.legend(subject, _notes(parts))}>")
-    return graph
+def _size(arrow: Arrow) -> float:
+    """Of the gradient that flows back along an arrow, with NaN as the largest, and −1 for none."""
+    size = arrow.box.sent.get(arrow.position, -1)
+    return math.inf if math.isnan(size) else size
 
 
-def _direction(parts: list[Part], arrows: list[Link]) -> str:
-    """Left to right while that fits a page, and then downwards."""
-    ranks: dict[Part, int] = defaultdict(int)
-    for start, end, *_ in arrows:
-        ranks[end] = max(ranks[end], ranks[start] + 1)
-    return "LR" if max(ranks.values(), default=0) < 7 else "TB"
+def _stroke(arrow: Arrow, factors: bool) -> dict[str, str]:
+    """The larger its gradient, the thicker an arrow."""
+    if (size := _size(arrow)) < 0:
+        return {"color": "#9aa3af", "class": "plain"}
+    width = 0.5 + 0.45 * labels.level(size)
+    style = {"color": "#8468bd" if size < math.inf else RED, "penwidth": f"{width:.2f}", "class": "tracked"}
+    if factors and not (arrow.start.merged or arrow.end.merged) and arrow.position in (local := slopes(arrow.box)):
+        style["label"] = f"<{table([cell(text(f'×{inline(local[arrow.position])}', PURPLE))], cellpadding=3)}>"
+    return style
+
+
+def _longest_path(arrows: list[Arrow]) -> set[Arrow]:
+    """The arrows to keep straight, for the eye to follow."""
+    paths: dict[Part, list[Arrow]] = defaultdict(list)
+    for arrow in arrows:
+        paths[arrow.end] = max(paths[arrow.end], [*paths[arrow.start], arrow], key=len)
+    longest: list[Arrow] = max([[], *paths.values()], key=len)
+    return set(longest)
+
+
+def _beside(arrows: list[Arrow]) -> dict[Arrow, bool]:
+    """The leaves that go beside their op, as a weight and a bias do, and not a column before it. And on which side."""
+    uses = Counter(arrow.start for arrow in arrows)
+    midway = {arrow.end for arrow in arrows if arrow.start.boxes[-1].op}
+    own: dict[Part, list[Arrow]] = defaultdict(list)
+    for arrow in arrows:
+        start, end = arrow.start, arrow.end
+        if not start.boxes[-1].op and uses[start] == 1 and start.frames == end.frames and (end in midway or end.frames):
+            own[end].append(arrow)
+    # The last goes below. Graphviz counts sides one way round inside a cluster, and the other way outside.
+    pairs = [group for group in own.values() if len(group) <= 2]
+    return {arrow: (arrow is group[-1]) != bool(arrow.end.frames) for group in pairs for arrow in group}
 
 
 def _place(graph: Any, parts: list[Part], keys: dict[Part, str], depth: int) -> None:
@@ -107,7 +138,7 @@ def _place(graph: Any, parts: list[Part], keys: dict[Part, str], depth: int) -> 
         colour = COLOURS["module"][1] if frame.module else GREY
         cluster = graphviz.Digraph(f"cluster_{keys[members[0]]}_{depth}")
         cluster.attr(
-            label=f"<{labels.text(frame.title, colour, 12, bold=True)}>",
+            label=f"<{text(frame.title, colour, 12, bold=True)}>",
             labeljust="l",
             labelloc="t",
             margin="8",
@@ -141,8 +172,5 @@ def _notes(parts: list[Part]) -> list[str]:
     if any(box.stored for box in shown):
         notes.append("* As an earlier backward() stored it.")
     if any(box.lost for box in shown):
-        notes.append(
-            "Values that are not kept were overwritten, or released by backward(). "
-            "Draw before optimizer.step(), and before backward() or after backward(retain_graph=True)."
-        )
+        notes.append(f"For the missing numbers, draw {REMEDY}")
     return notes

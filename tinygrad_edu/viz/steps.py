@@ -10,10 +10,10 @@ import numpy as np
 from ..engine.totals import SPARSE
 from ..ops import Array
 from .boxes import Box
-from .formulas import derivative, enclosed, expression
+from .formulas import derivative, enclosed, expression, is_local
 from .gradients import Flows, slopes
-from .numbers import grid, inline
-from .typeset import Block, Derivative, Line, Math, as_html, as_text, joined
+from .numbers import grid
+from .typeset import Block, Derivative, Line, Math, Numbers, as_html, as_text, joined
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -51,12 +51,12 @@ class Step:
     @property
     def upstream(self) -> Array:
         """The gradient of the op's output."""
-        return self.box.grad
+        return None if self.box.stored else self.box.grad
 
     @property
     def formula(self) -> str:
         """The local derivative or, if it mentions the upstream gradient, the whole rule."""
-        return str(self._slope(self.root, self.box)).join(derivative(self.box, self.position))
+        return str(slope(self.root, self.box)).join(derivative(self.box, self.position))
 
     @property
     def result(self) -> Array:
@@ -66,7 +66,7 @@ class Step:
     @property
     def total(self) -> Array:
         """The gradient of the input, once all its branches are added."""
-        return self.source.grad
+        return None if self.source.stored else self.source.grad
 
     def __repr__(self) -> str:
         return as_text(blocks([self]))
@@ -74,12 +74,9 @@ class Step:
     def _repr_html_(self) -> str:
         return as_html(blocks([self]))
 
-    @staticmethod
-    def _slope(top: Box, bottom: Box) -> Derivative:
-        return Derivative(enclosed(top), enclosed(bottom))
 
-
-slope = Step._slope
+def slope(top: Box, bottom: Box) -> Derivative:
+    return Derivative(enclosed(top), enclosed(bottom))
 
 
 def list_steps(boxes: list[Box], root: Box, flows: Flows) -> list[Step]:
@@ -87,7 +84,7 @@ def list_steps(boxes: list[Box], root: Box, flows: Flows) -> list[Step]:
     arriving: dict[Box, list[Step]] = defaultdict(list)
     for box in reversed(boxes):
         if box.op and (box is root or box in arriving):
-            raw = slopes(box) if box.grad is not None else {}
+            raw = slopes(box)
             for i, source in box.sources():
                 if source.node:
                     step = Step(root, box, i, flows.get((box, i)), arriving[source], len(arriving[source]) + 1)
@@ -103,22 +100,20 @@ def _read_slope(step: Step, raw: Array) -> None:
     if raw.shape != shape:
         padded = (-1,) * (raw.ndim - len(shape)) + shape
         step.summed = tuple(dim for dim, size in enumerate(raw.shape) if size != padded[dim])
-    if raw.size == math.prod(step.box.shape) == 1 or len(derivative(step.box, step.position)) == 1:
+    if raw.size == math.prod(step.box.shape) == 1 or is_local(step.box.op, step.position):
         step.local = raw
 
 
-def factor(x: Array) -> str:
-    text = inline(x)
-    return f"({text})" if text.startswith("−") else text
-
-
-def blocks(steps: list[Step]) -> list[Block]:
-    """The steps, under a heading for each op."""
+def blocks(steps: list[Step], most: int = 60) -> list[Block]:
+    """The steps, under a heading for each op. Of more than `most`, the middle is left out."""
+    if len(steps) > most:
+        half = most // 2
+        gap = Block(f"… {len(steps) - 2 * half:,} steps are left out here. Iterate over explain() for them all. …", [])
+        return [*blocks(steps[:half], most), gap, *blocks(steps[-half:], most)]
     found: dict[Box, Block] = {}
     for step in steps:
-        if step.box not in found:
-            found[step.box] = Block(heading(step.box), [])
-        found[step.box].lines.extend(_lines(step))
+        lines = found.setdefault(step.box, Block(heading(step.box), [])).lines
+        lines += [*_derivation(step), *_sum_of_branches(step)]
     return list(found.values())
 
 
@@ -127,45 +122,62 @@ def heading(box: Box) -> str:
     return how if how == box.name else f"{box.name} = {how}"
 
 
-def _lines(step: Step) -> list[Line]:
-    upstream, local = slope(step.root, step.box), slope(step.box, step.source)
-    pieces, lines = derivative(step.box, step.position), []
-    numbers = step.local
-    if numbers is not None and numbers.size > 1 and (numbers == numbers.flat[0]).all():
-        numbers = numbers.flat[0]
+def _derivation(step: Step) -> list[Line]:
+    """The local derivative, if the rule has one, and then the rule: in names, in numbers, and worked out."""
+    upstream, wanted = slope(step.root, step.box), slope(step.root, step.source)
+    pieces, local, lines = derivative(step.box, step.position), step.local, []
+    if local is not None and local.size > 1 and (local == local.flat[0]).all():
+        local = local.flat[0]
+    times = " ⊙ " if local is not None and local.size > 1 and math.prod(step.box.shape) > 1 else " · "
 
+    terms: list[Math]
     if len(pieces) > 1:
-        rule = [item for piece in pieces for item in (upstream, piece)][1:]
-    elif pieces or numbers is not None:
-        rule = [upstream, " · ", local]
-        said = [*pieces, *[inline(numbers)] * (numbers is not None)] if numbers is not None else pieces
-        twice = sum(operand is step.source for operand in step.box.operands[:3]) > 1
-        note = f"as operand {step.position + 1} alone" if twice else ""
-        lines.append(Line([local], [" = ".join(dict.fromkeys(said))], note=note))
+        terms = [[pieces[0]]]
+        for piece in pieces[1:]:
+            terms[0] += ["(", upstream, ")", piece] if piece.startswith("ᵀ") else [upstream, piece]
+    elif not pieces and local is None:
+        terms = [[f"the rule of {step.op}, given ", upstream]]
     else:
-        rule = [f"the rule of {step.op}, given ", upstream]
-    terms: list[Math] = [["Σ ", *rule] if step.summed else rule]
+        said: list[Math] = [[piece] for piece in pieces]
+        if local is not None and [str(Numbers(local))] != pieces:
+            said.append([Numbers(local)])
+        if step.box is step.root and np.size(step.upstream) == 1 and step.upstream == 1:
+            terms = said[:1]  # the first step has nothing to multiply by
+        else:
+            twice = sum(operand is step.source for operand in step.box.operands[:3]) > 1
+            note = f"as operand {step.position + 1} alone" if twice else ""
+            lines.append(Line([slope(step.box, step.source)], joined(said, " = "), note=note))
+            terms = [[upstream, times, slope(step.box, step.source)]]
+            if local is not None and grid(local) and step.share is not None and step.upstream.size == 1:
+                terms.append([Numbers(step.upstream), times, Numbers(local, factor=True)])
+    if step.summed:
+        terms = [["Σ ", *term] for term in terms]
+    if step.share is not None and "".join(map(str, terms[-1])) != str(Numbers(step.result)):
+        terms.append([Numbers(step.result)])
 
+    sign = "+=" if len(step.branches) > 1 else "="
+    if step.share is None or math.prod(step.source.shape) == 1:
+        return [*lines, Line([wanted], joined(terms, " = "), sign, _remarks(step))]
+    return [*lines, Line([wanted], terms[0], sign, _remarks(step)), *(Line([], term) for term in terms[1:])]
+
+
+def _remarks(step: Step) -> str:
     notes = []
     if step.summed:
         dims = f"dim{'s' * (len(step.summed) > 1)} {', '.join(map(str, step.summed))}"
-        notes.append(f"{step.input}, of shape {step.source.shape}, was broadcast: Σ sums over {dims}")
-    if step.share is None:
-        notes.append("no numbers: a value that they need was overwritten, or released by backward()")
-    else:
-        if len(pieces) < 2 and numbers is not None and grid(numbers) and grid(step.upstream):
-            terms.append([f"{'Σ ' * bool(step.summed)}{inline(step.upstream)} · {factor(numbers)}"])
-        terms.append([inline(step.result)])
+        notes.append(f"{step.input} was broadcast from shape {step.source.shape}, so sum over {dims}")
     if len(step.branches) > 1:
         notes.append(f"branch {step.branch:,} of {len(step.branches):,}")
+    if step.share is None:
+        notes.append("its numbers were not kept")
+    return "; ".join(notes)
 
-    wanted, sign = slope(step.root, step.source), "+=" if len(step.branches) > 1 else "="
-    if step.share is None or math.prod(step.box.shape) == math.prod(step.source.shape) == 1:
-        lines.append(Line([wanted], joined(terms, " = "), sign, "; ".join(notes)))
-    else:  # arrays need a line each
-        lines += [Line([wanted], terms[0], sign, "; ".join(notes)), *(Line([], term) for term in terms[1:])]
-    if step.branch == len(step.branches) > 1 and step.total is not None:
-        few = len(step.branches) <= 6 and np.size(step.total) <= 3
-        added = " + ".join(factor(branch.result) for branch in step.branches) + " = " if few else ""
-        lines.append(Line([wanted], [added + inline(step.total)], note=f"the {len(step.branches):,} branches add"))
-    return lines
+
+def _sum_of_branches(step: Step) -> list[Line]:
+    count = len(step.branches)
+    if count == 1 or step.branch < count or step.total is None:
+        return []
+    added: Math = []
+    if count <= 6 and step.total.size <= 3:
+        added = [*joined(([Numbers(other.result, other.branch > 1)] for other in step.branches), " + "), " = "]
+    return [Line([slope(step.root, step.source)], [*added, Numbers(step.total)], note=f"the {count:,} branches add")]

@@ -5,6 +5,9 @@ import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple, TypeAlias
 
+from ..ops import Array
+from .numbers import grid, inline
+
 
 class Derivative(NamedTuple):
     top: str
@@ -14,7 +17,16 @@ class Derivative(NamedTuple):
         return f"∂{self.top}/∂{self.bottom}"
 
 
-Math: TypeAlias = list[str | Derivative]
+class Numbers(NamedTuple):
+    array: Array
+    factor: bool = False  # a negative one then needs parentheses
+
+    def __str__(self) -> str:
+        text = inline(self.array)
+        return f"({text})" if self.factor and text.startswith("−") else text
+
+
+Math: TypeAlias = list[str | Derivative | Numbers]
 
 
 class Line(NamedTuple):
@@ -34,19 +46,18 @@ def joined(terms: Iterable[Math], between: str) -> Math:
 
 
 def as_text(blocks: list[Block]) -> str:
-    width = max((_width(_plain(line.left)) for block in blocks for line in block.lines), default=0)
+    lines = [line for block in blocks for line in block.lines]
+    width = max((_width(plain(line.left) + line.sign) for line in lines), default=0)
 
     def written(line: Line) -> str:
-        left = _plain(line.left)
-        row = f"    {left}{' ' * (width - _width(left))} {line.sign:>2} "
-        return "\n".join(
-            [row + _plain(line.right)] * bool(line.right) + [f"{' ' * _width(row)}({line.note})"] * bool(line.note)
-        )
+        left = plain(line.left)
+        row = f"    {left}{' ' * (width - _width(left + line.sign))} {line.sign} {plain(line.right)}"
+        return f"{row}    ← {line.note}" if line.note else row
 
-    return "\n".join("\n".join([block.heading, *map(written, block.lines)]) for block in blocks)
+    return "\n\n".join("\n".join([block.heading, *map(written, block.lines)]) for block in blocks)
 
 
-def _plain(math: Math) -> str:
+def plain(math: Math) -> str:
     return "".join(map(str, math))
 
 
@@ -63,7 +74,7 @@ def as_html(blocks: list[Block]) -> str:
             note = _div(_escape(line.note), "font:.8em sans-serif;opacity:.75") if line.note else ""
             rows.append(_div(_markup(line.left), "text-align:right;padding-left:1em"))
             rows += [_div(line.sign, "text-align:right"), _div(_markup(line.right) + note, "overflow-wrap:anywhere")]
-    style = "display:grid;grid-template-columns:auto auto 1fr;gap:.35em .4em;align-items:baseline;"
+    style = "display:grid;grid-template-columns:auto auto 1fr;gap:.35em .4em;align-items:baseline;overflow-x:auto;"
     style += "font:1.15em/1.3 'STIX Two Text',Cambria,'Times New Roman',serif"
     return f'<div class="tex2jax_ignore mathjax_ignore" style="{style}">{"".join(rows)}</div>'
 
@@ -78,7 +89,19 @@ def _escape(text: str) -> str:
 
 
 def _markup(math: Math) -> str:
-    return "".join(_fraction(item) if isinstance(item, Derivative) else _escape(item) for item in math)
+    return "".join(
+        _fraction(item) if type(item) is Derivative else _matrix(item) if type(item) is Numbers else _escape(str(item))
+        for item in math
+    )
+
+
+def _matrix(numbers: Numbers) -> str:
+    rows = grid(numbers.array)
+    if rows is None or numbers.array.size == 1:
+        return str(numbers)
+    style = f"display:inline-grid;grid-template-columns:repeat({len(rows[0])},auto);gap:0 .7em;text-align:right;"
+    style += "vertical-align:middle;padding:0 .35em;margin:.1em;border:solid;border-width:0 1.5px;border-radius:.4em"
+    return f'<span style="{style}">{"".join(f"<span>{item}</span>" for row in rows for item in row)}</span>'
 
 
 def _fraction(derivative: Derivative) -> str:

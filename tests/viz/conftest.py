@@ -1,0 +1,40 @@
+from types import SimpleNamespace
+from xml.etree import ElementTree
+
+import pytest
+
+import tinygrad_edu as tg
+
+SVG = "{http://www.w3.org/2000/svg}"
+
+
+@pytest.fixture
+def seen():
+    """Render a graph, and read back what a reader would see. `boxes` has each box's words, by its first."""
+
+    def words(element):
+        return [text.text.replace("\xa0", " ").strip() for text in element.iter(f"{SVG}text") if text.text.strip()]
+
+    def read(graph):
+        root = ElementTree.fromstring(graph.pipe(format="svg"))
+        groups = [(group.get("class", "").split()[:1], words(group)) for group in root.iter(f"{SVG}g")]
+        nodes, clusters, arrows = ([w for kind, w in groups if kind == [k]] for k in ("node", "cluster", "edge"))
+        return SimpleNamespace(
+            boxes={box[0]: " ".join(box[1:]) for box in nodes},
+            count=len(nodes),
+            clusters=sorted(title for (title,) in clusters),
+            arrows=arrows,
+            text=" ".join(words(root)),
+        )
+
+    return read
+
+
+@pytest.fixture
+def neuron():
+    x = tg.tensor(2.0)
+    w = tg.tensor(-0.5, requires_grad=True)
+    b = tg.tensor(1.5, requires_grad=True)
+    z = w * x + b
+    a = z.sigmoid()
+    return {"x": x, "w": w, "b": b, "z": z, "a": a, "L": -a.log()}

@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+
+import tinygrad_edu as tg
+
+
+@pytest.fixture(autouse=True)
+def nan_is_expected():
+    with np.errstate(all="ignore"):
+        yield
+
+
+def marked(picture, words):
+    return [name for name, text in picture.boxes.items() if words in text]
+
+
+def test_the_first_inf_and_the_first_nan(seen):
+    p, y = tg.tensor([0.0, 0.5], requires_grad=True), tg.tensor([0.0, 1.0])
+    logs = p.log()
+    terms = y * (logs + 1)
+    picture = seen(tg.draw(terms.sum()))
+    assert marked(picture, "first inf") == ["logs"] and marked(picture, "first NaN") == ["terms"]
+
+
+def test_a_nan_in_the_data_is_blamed_on_the_data(seen):
+    data, w = tg.tensor([1.0] * 30 + [tg.nan]), tg.ones(31, requires_grad=True)
+    picture = seen(tg.draw(data @ w))
+    assert marked(picture, "first") == ["data"] and "1 NaN" in picture.boxes["data"]
+
+
+def test_a_fault_of_the_backward_pass_alone_even_under_detect_anomaly(seen):
+    x = tg.tensor(0.0, requires_grad=True)
+    square = x * x
+    with tg.detect_anomaly():
+        picture = seen(tg.draw(square.sqrt()))
+    assert marked(picture, "first inf gradient") == ["square"] and marked(picture, "first NaN gradient") == ["x"]
+
+
+def test_a_mask_of_infinities_is_no_fault(seen):
+    scores = tg.randn(3, requires_grad=True)
+    assert "first" not in seen(tg.draw(scores.masked_fill(tg.tensor([True, False, False]), -tg.inf).softmax(0)[1])).text
+
+
+def test_a_nan_is_never_folded_away(seen):
+    h = tg.tensor(300.5, requires_grad=True)
+    for _ in range(600):
+        h = (h - 1).sqrt() ** 2
+    picture = seen(tg.draw(h))
+    (name,) = marked(picture, "first NaN")
+    assert picture.boxes[name].startswith("= sqrt(") and picture.count <= 30
+
+
+def test_after_backward_the_first_nan_may_be_gone(seen):
+    x = tg.randn(200, requires_grad=True)
+    loss = (x * tg.rand(200)).log().sum()
+    loss.backward()
+    assert marked(seen(tg.draw(loss)), "first NaN still known") == ["loss"]
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "slip"), [((3, 1), (3,), True), ((1, 4), (2, 1), True), ((3, 4), (4,), False), ((1, 1), (3,), False)]
+)
+def test_a_broadcast_that_stretched_both(a, b, slip, seen):
+    error = tg.ones(a, requires_grad=True) - tg.ones(b)
+    assert marked(seen(tg.draw(error.sum())), f"stretched both {a} and {b}") == ["error"] * slip

@@ -1,0 +1,104 @@
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import tinygrad_edu as tg
+from tinygrad_edu import nn
+
+
+@pytest.mark.parametrize(
+    ("depth", "merged"),
+    [(0, {"net: Sequential"}), (1, {"net.0: Linear", "net.1: Sequential"}), (2, {"net.1.0: ReLU", "net.1.1: Linear"})],
+)
+def test_depth_collapses_modules(depth, merged, seen):
+    net, X = nn.Sequential(nn.Linear(4, 8), nn.Sequential(nn.ReLU(), nn.Linear(8, 2))), tg.ones(5, 4)
+    boxes = seen(tg.draw(net(X).sum(), depth=depth)).boxes
+    assert {name for name in boxes if ": " in name} == merged and "X" in boxes
+    assert depth or "with 58 parameters" in boxes["net: Sequential"]
+
+
+def test_each_call_of_a_module_is_a_cluster(seen):
+    layer = nn.Linear(2, 2)
+    picture = seen(tg.draw(layer(layer(tg.ones(2)))))
+    assert picture.clusters == ["layer: Linear"] * 2 and picture.count == 5
+
+
+def unrolled(steps):
+    W, h = (0.1 * tg.randn(8, 8)).requires_grad_(), tg.zeros(8)
+    for x in tg.randn(steps, 8):
+        h = (W @ h + x).tanh()
+    return h
+
+
+@pytest.mark.parametrize("steps", [35, 400])
+def test_an_rnn_folds_with_its_count(steps, seen):
+    picture = seen(tg.draw(unrolled(steps).sum()))
+    assert picture.clusters == [f"1 of {steps} repeats"] and picture.count == 8
+    assert f"with {steps - 1} inputs gradient size" in picture.boxes[f"× {steps - 1} more"]
+    assert f"{3 * (steps - 1):,} ops folded" in picture.text
+
+
+def test_a_small_graph_or_a_higher_limit_folds_nothing(seen):
+    assert seen(tg.draw(unrolled(5))).count == 22
+    assert seen(tg.draw(unrolled(35), limit=200)).count == 142
+
+
+def test_a_cell_closes_before_it_folds(seen):
+    cell, state = nn.LSTMCell(2, 3), None
+    for x in tg.randn(20, 1, 2):
+        state = cell(x, state)
+    assert {"cell: LSTMCell", "× 19 more", "cell.weight_hh"} <= set(seen(tg.draw(state[0].sum())).boxes)
+
+
+def test_modules_close_when_nothing_repeats(seen):
+    net = nn.Sequential(*(nn.Linear(n, n + 1) for n in range(1, 13)))
+    picture = seen(tg.draw(net(tg.ones(1))))
+    assert picture.count == 13 and "net.11: Linear" in picture.boxes
+
+
+def test_a_tensor_in_names_is_never_folded(seen):
+    states = [tg.tensor(1.0, requires_grad=True)]
+    for _ in range(100):
+        states.append(states[-1].sin())
+    boxes = seen(tg.draw(states[-1], names={"middle": states[41]})).boxes
+    assert {"middle", "× 39 more", "× 58 more"} <= set(boxes)
+
+
+def test_a_hundred_thousand_ops(seen):
+    h = tg.tensor(1.0, requires_grad=True)
+    for _ in range(50_000):
+        h = h.sin().exp()
+    picture = seen(tg.draw(h))
+    assert picture.count == 4 and "× 49,999 more" in picture.boxes
+
+
+def test_what_does_not_repeat_is_cut_and_counted(seen):
+    h = tg.ones(1, requires_grad=True)
+    for n in range(2, 202):
+        h = tg.cat([h, tg.ones(1)])
+        assert len(h) == n
+    picture = seen(tg.draw(h))
+    assert picture.count <= 30 and "191 ops cut" in picture.boxes and "Raise limit=" in picture.text
+
+
+def test_a_crowd_of_leaves_is_cut(seen):
+    picture = seen(tg.draw(tg.stack([tg.ones((), requires_grad=True) for _ in range(500)]).sum()))
+    assert picture.count == 9 and "494 leaves cut" in picture.boxes
+
+
+@given(st.integers(), st.sampled_from([None, 0, 1, 3]), st.sampled_from([10, 30]))
+def test_any_model_fits_its_limit(seed, depth, limit):
+    rng = random.Random(seed)
+
+    def model(levels):
+        if levels:
+            return nn.Sequential(*(model(rng.randrange(levels)) for _ in range(rng.randint(1, 4))))
+        return rng.choice([nn.Linear(3, 3), nn.Tanh(), nn.LayerNorm(3), nn.Dropout(), nn.GRUCell(3, 3)])
+
+    net, h = model(3), tg.randn(2, 3, requires_grad=True)
+    for _ in range(rng.choice([1, 2, 6])):
+        h = net(h) + h
+    svg = tg.draw(h.sum(), depth=depth, limit=limit).pipe(format="svg", encoding="utf-8")
+    assert 2 <= svg.count('class="node"') <= limit

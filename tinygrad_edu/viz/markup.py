@@ -1,0 +1,27 @@
+"""Graphviz's HTML-like labels, in which any text stays text."""
+
+import html
+from typing import Any
+
+INK, GREY, WHITE, PURPLE, RED = "#1b2330", "#525c6b", "#ffffff", "#5b3a9e", "#c43e00"
+
+
+def text(words: str, colour: str = INK, size: float = 12, bold: bool = False) -> str:
+    lines = ["".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) for line in words.split("\n")]
+    # Graphviz expands \N and its kin, and trips over a lone ].
+    safe = "<br/>".join(html.escape(line.replace("\\", "\\\\")) or " " for line in lines)
+    safe = safe.replace("]", "&#93;")
+    return f'<font color="{colour}" point-size="{size}">{f"<b>{safe}</b>" if bold else safe}</font>'
+
+
+def cell(content: str = "", **attributes: Any) -> str:
+    return f"<td{_attributes(attributes)}>{content}</td>"
+
+
+def table(rows: list[str], **attributes: Any) -> str:
+    attributes = {"border": 0, "cellspacing": 0, "cellpadding": 0} | attributes
+    return f"<table{_attributes(attributes)}>{''.join(f'<tr>{row}</tr>' for row in rows)}</table>"
+
+
+def _attributes(attributes: dict[str, Any]) -> str:
+    return "".join(f' {name}="{value}"' for name, value in attributes.items())
