@@ -13,7 +13,7 @@ ROOT = Path(tg.__file__).parent
 FLOORS = [
     "ops",
     "engine",
-    "nn optim autograd viz text datasets utils checkpoint compat cuda accelerator",
+    "nn optim autograd viz text datasets utils checkpoint compat cuda accelerator backends",
     "models testing",
     "cli __main__",
 ]

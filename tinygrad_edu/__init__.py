@@ -4,13 +4,13 @@ import importlib
 from math import e, inf, nan, pi
 from typing import TYPE_CHECKING, Any
 
-from . import accelerator, autograd, cuda, nn, optim
+from . import accelerator, autograd, backends, cuda, nn, optim
 from .autograd import detect_anomaly
 from .engine.creation import (
     BoolTensor, ByteTensor, DoubleTensor, FloatTensor, IntTensor, LongTensor, arange, as_tensor, empty, empty_like,
     eye, from_numpy, full, full_like, is_tensor, linspace, ones, ones_like, tensor, zeros, zeros_like,
 )  # fmt: skip
-from .engine.devices import device
+from .engine.devices import device, get_default_device, set_default_device
 from .engine.dtypes import (
     dtype, float16, float32, float64, get_default_dtype, int8, int16, int32, int64, set_default_dtype, uint8,
 )  # fmt: skip
@@ -19,18 +19,18 @@ from .engine.functions import (
     abs, add, all, allclose, amax, amin, any, argmax, argmin, argsort, bmm, broadcast_to, cat, ceil, chunk, clamp,
     clip, clone, concat, concatenate, cos, cosh, cumsum, detach, div, dot, eq, equal, exp, flatten, flip, floor,
     gather, ge, gt, histogram, index_select, is_floating_point, isclose, isfinite, isinf, isnan, le, log, log10,
-    log1p, log2, log_softmax, logical_and, logical_not, logical_or, logsumexp, lt, masked_fill, matmul, max,
-    maximum, mean, meshgrid, min, minimum, mm, mul, multiply, mv, ne, neg, nonzero, norm, numel, outer, permute,
+    log1p, log2, log_softmax, logical_and, logical_not, logical_or, logsumexp, lt, masked_fill, matmul, max, maximum,
+    mean, meshgrid, min, minimum, mm, mul, multinomial, multiply, mv, ne, neg, nonzero, norm, numel, outer, permute,
     pow, prod, reciprocal, relu, remainder, repeat_interleave, reshape, roll, round, rsqrt, scatter, sigmoid, sign,
     sin, sinh, softmax, sort, split, sqrt, square, squeeze, stack, std, sub, sum, swapaxes, t, tan, tanh, topk,
     transpose, tril, triu, unbind, unsqueeze, var, where,
 )  # fmt: skip
-from .engine.generator import Generator, manual_seed
+from .engine.generator import Generator, initial_seed, manual_seed
 from .engine.methods.base import Size
-from .engine.modes import enable_grad, is_grad_enabled, no_grad, set_grad_enabled
+from .engine.modes import enable_grad, inference_mode, is_grad_enabled, no_grad, set_grad_enabled
 from .engine.printing import set_printoptions
 from .engine.random import (
-    get_rng_state, multinomial, normal, rand, rand_like, randint, randn, randn_like, randperm, set_rng_state,
+    get_rng_state, normal, rand, rand_like, randint, randn, randn_like, randperm, set_rng_state,
 )  # fmt: skip
 from .engine.tensor import Tensor
 from .ops import Op
@@ -38,7 +38,6 @@ from .ops import Op
 __version__ = "0.1.0"
 
 float, double, int, long = float32, float64, int32, int64
-inference_mode = no_grad
 
 # Loaded on first use, so that importing this package costs little more than importing NumPy.
 _LAZY = {

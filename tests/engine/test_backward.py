@@ -237,6 +237,11 @@ def test_a_new_op_has_every_order_and_broadcasts():
     assert (hypot(3.0, 4.0), repr(hypot)) == (5, "Op('hypot')")
 
 
+def test_an_ops_own_error_is_left_as_it_is():
+    with pytest.raises(ValueError, match="^invalid literal"):
+        tg.Op("mine", lambda x: int("?"), [None])(tg.ones(1))
+
+
 def test_an_op_that_returns_its_input_does_not_alias_it():
     x = tg.ones(2)
     tg.Op("same", lambda x: x, [lambda grad, out, x: grad])(x).zero_()

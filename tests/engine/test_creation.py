@@ -46,6 +46,19 @@ def test_tensor_copies_and_from_numpy_shares():
     assert tg.from_numpy(np.ones(1, np.uint16)).dtype == tg.int64
 
 
+def test_a_list_of_tracked_tensors_stays_in_the_graph():
+    x = tg.tensor(1.0, requires_grad=True)
+    tg.tensor([[x * 2, 7], [0.5, x * 3]]).sum().backward()
+    assert x.grad.item() == 5
+
+
+def test_a_copy_of_a_tracked_tensor_says_that_it_leaves_the_graph():
+    y = tg.tensor(1.0, requires_grad=True) * 2
+    with pytest.warns(UserWarning, match="leaves the graph"):
+        assert not tg.tensor(y).requires_grad
+    assert tg.tensor(y, requires_grad=True).is_leaf
+
+
 def test_numpy_view_is_read_only_and_live():
     x = tg.zeros(2)
     view = x.numpy()

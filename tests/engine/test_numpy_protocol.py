@@ -52,7 +52,7 @@ def test_numpy_calls_stay_in_the_graph(function):
         np.asarray,
         lambda x: np.array([x[0, 0], x[0, 1]]),
         lambda x: np.mean([x[0, 0], x[0, 1]]),
-        lambda x: tg.tensor([x[0, 0], x[0, 1]]),
+        lambda x: tg.Tensor([x[0, 0], x[0, 1]]),
         lambda x: np.einsum("ij->i", x),
         lambda x: np.sum(x, where=B > 1),
         lambda x: np.linalg.norm(x, 2),

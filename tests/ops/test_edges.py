@@ -113,3 +113,13 @@ def test_a_large_bias_gradient_is_the_sum_of_its_rows():
     bias, weights = tg.zeros(30, requires_grad=True), tg.randn(4, 50, 30)
     (bias + tg.zeros(4, 50, 30)).backward(weights)
     np.testing.assert_allclose(bias.grad.numpy(), weights.numpy().sum((0, 1)), atol=1e-4)
+
+
+@pytest.mark.parametrize("dims", [1, 2, 3])
+def test_a_large_lookup_adds_up_repeated_and_negative_indices(dims):
+    table, expected = tg.zeros(4, 5, 6, requires_grad=True), np.zeros((4, 5, 6), np.float32)
+    key = [tg.randint(-4, 4, shape) for shape in [(30, 10), (10,), (30, 1)][:dims]]
+    weights = tg.randn(table[tuple(key)].shape)
+    table[tuple(key)].backward(weights)
+    np.add.at(expected, tuple(part.numpy() for part in key), weights.numpy())
+    np.testing.assert_allclose(table.grad.numpy(), expected, atol=1e-5)

@@ -270,6 +270,25 @@ CASES |= {
         T.linspace(-1, g.int(), g.int(0, 7)),
     ],
     "meshgrid": lambda T, g: T.meshgrid(g.x((2,)), g.x((3,)), indexing=g.pick("ij", "xy")),
+    "forms that coursework uses": lambda T, g: [
+        T.zeros(4).scatter_(0, T.tensor(3), value=1),
+        T.tensor([[T.tensor([1.0])], [T.tensor([2.0])]]),
+        T.matmul(x := g.const((2, 2)), x.T, out=T.rand_like(x)),
+        T.mul(x, x, out=T.empty(0, dtype=x.dtype)),
+        T.split(x, split_size_or_sections=1),
+        [x.view(size=(4,)), x.expand(size=(1, 2, 2)), x.repeat(repeats=(1, 2)), x.repeat_interleave(2, axis=0)],
+        [x.ge(other=0), x.abs().multinomial(1), [7] * T.tensor(2), T.initial_seed()],
+        repr(x.float().max(0)).partition(".")[2].replace("tg.", "torch."),
+        [repr(T.device("cuda", 1)), str(T.device("cuda:1")), T.device("cpu") == T.get_default_device()],
+        [T.accelerator.current_accelerator(), T.backends.mps.is_available()],
+        [T.inference_mode()(T.is_grad_enabled)(), T.inference_mode(T.is_grad_enabled)()],
+        [(picked := g.const((3, 3))[:, [0, 2]]).reshape(-1).zero_(), picked],
+        [
+            T.nn.functional.mse_loss(y := g.x((1, 3)), y[0] * 2),
+            T.nn.functional.cross_entropy(y[0].detach(), g.ints((1,))),
+        ],
+        [T.nn.GRU(1, 1)._flat_weights_names, len((y * y).grad_fn.next_functions)],
+    ],
     "to type": lambda T, g: [
         (x := g.x()).to(T.float64),
         x.to("cpu", T.float32),
@@ -303,6 +322,7 @@ CASES |= {
 }
 
 
+@pytest.mark.filterwarnings("ignore:Using a target size")
 @pytest.mark.parametrize("name", CASES)
 @settings(max_examples=settings().max_examples // 2)
 @given(data=st.data())

@@ -18,8 +18,9 @@ def to_array(data: Any, dtype: Any = None, floats: Any = None) -> Array:
     """
     if hasattr(data, "iloc"):
         data = _from_pandas(data)
+    first = _first(data)
     try:
-        array = np.array(data, order="C")
+        array = np.array(as_numbers(data) if first is not data and hasattr(first, "_array") else data, order="C")
     except ValueError as error:
         if "inhomogeneous" not in str(error):
             raise
@@ -31,7 +32,7 @@ def to_array(data: Any, dtype: Any = None, floats: Any = None) -> Array:
         array = _from_objects(data, array)
     if dtype is None:
         dtype = array.dtype.newbyteorder("=")
-        if dtype == np.float64 and _is_python(data):
+        if dtype == np.float64 and not hasattr(first, "dtype"):
             dtype = floats if floats is not None and floats.kind == "f" else get_default_dtype()
         elif dtype.kind == "u" and dtype not in DTYPES and array.max(initial=0) < 2**63:
             dtype = np.int64
@@ -49,11 +50,17 @@ def to_operand(value: Any, partner: Any = None) -> Any:
     return to_array(value, floats=partner)
 
 
-def _is_python(data: Any) -> bool:
-    """Are these plain Python numbers, with no dtype of their own? The first one decides."""
+def as_numbers(data: Any) -> Any:
+    """In a list, a tensor of one element counts as a number, whatever its shape."""
+    if isinstance(data, list | tuple):
+        return list(map(as_numbers, data))
+    return data.reshape(()) if hasattr(data, "_array") and data.ndim and data.numel() == 1 else data
+
+
+def _first(data: Any) -> Any:
     while isinstance(data, list | tuple) and data:
         data = data[0]
-    return not hasattr(data, "dtype")
+    return data
 
 
 def _from_pandas(table: Any) -> Array:

@@ -1,22 +1,34 @@
 """Making tensors: from data, filled with one number, or in even steps."""
 
 import math
+import warnings
 from typing import Any
 
 import numpy as np
 
+from .. import ops
 from ..ops import Array
 from . import dtypes
-from .arrays import to_array
+from .arrays import as_numbers, to_array
 from .devices import check_device
+from .errors import TrackedError
 from .methods.base import sizes
+from .modes import mode
 from .tensor import Tensor
 
 
 def leaf(
-    array: Array, *, dtype: Any = None, device: Any = None, requires_grad: bool = False, pin_memory: bool = False
+    array: Array,
+    *,
+    dtype: Any = None,
+    device: Any = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+    **unknown: Any,
 ) -> Tensor:
     """A tensor that owns this new array. These are the options of every function that makes one."""
+    if unknown:
+        raise TypeError(f"tinygrad_edu does not support the option {', '.join(unknown)}. Leave it out.")
     check_device(device)
     array = array if dtype is None else array.astype(dtypes.lookup(dtype).dtype, copy=False)
     result: Tensor = Tensor._wrap(array if array.ndim else array[()])
@@ -31,7 +43,22 @@ def tensor(data: Any, dtype: Any = None, **options: Any) -> Tensor:
     >>> tg.tensor([1.0, 2.0], requires_grad=True)
     tensor([1., 2.], requires_grad=True)
     """
-    return leaf(to_array(data, dtype), **options)
+    if isinstance(data, Tensor) and data.requires_grad:
+        if mode.recording and not options.get("requires_grad"):
+            advice = "Use .clone() to keep the gradient, or .detach().clone() to say that you do not want it."
+            warnings.warn(f"tensor(x) copies the numbers of x, and leaves the graph. {advice}", stacklevel=2)
+        data = data.detach()
+    try:
+        return leaf(to_array(data, dtype), **options)
+    except TrackedError:  # a list of tracked tensors: keep them in the graph, as stack would
+        check_device(options.get("device"))
+        return _stacked(as_numbers(data)).to(dtype=dtype)
+
+
+def _stacked(data: Any) -> Tensor:
+    if isinstance(data, list | tuple):
+        return ops.stack(*map(_stacked, data), dim=0)
+    return as_tensor(data)
 
 
 def from_numpy(array: Array) -> Tensor:
@@ -62,8 +89,8 @@ class _TensorType:
     def __init__(self, dtype: dtypes.dtype) -> None:
         self.dtype = dtype.dtype
 
-    def __call__(self, *data: Any) -> Tensor:
-        return leaf(Tensor._data_or_shape(data, self.dtype))
+    def __call__(self, *data: Any, device: Any = None) -> Tensor:
+        return leaf(Tensor._data_or_shape(data, self.dtype), device=device)
 
     def __instancecheck__(self, value: object) -> bool:
         return isinstance(value, Tensor) and value.dtype == self.dtype

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..ops import Op
+from ..ops import BUILT_IN, Op
 
 PACKAGE = f"{Path(__file__).parents[1]}{os.sep}"
 
@@ -23,6 +23,10 @@ class LostValueError(RuntimeError):
     """A rule needed a value that has been overwritten or released."""
 
 
+class TrackedError(RuntimeError):
+    """A conversion would have cut a tensor from the graph."""
+
+
 def users_frame() -> tuple[FrameType, int]:
     """The nearest caller outside this package, and its `stacklevel` for a warning."""
     frame, level = sys._getframe(1), 1
@@ -33,7 +37,7 @@ def users_frame() -> tuple[FrameType, int]:
 
 def misfit(op: Op, values: list[Any], options: dict[str, Any], error: ValueError) -> Exception:
     """NumPy's complaint about an op's inputs, retold with the shapes and a remedy."""
-    if isinstance(error, ShapeError | IndexError):
+    if isinstance(error, ShapeError | IndexError) or not (op in BUILT_IN.values() or "broadcast" in str(error)):
         return error
     shapes = [np.shape(value) for value in values if hasattr(value, "shape")]
     if op.name == "matmul" and len(shapes) == 2 and all(shapes):

@@ -13,8 +13,11 @@ from .tensor import Tensor
 def _function(name: str) -> Callable[..., Any]:
     method = getattr(Tensor, name)
 
-    def function(input: Any, *args: Any, **kwargs: Any) -> Any:
-        return method(input if isinstance(input, Tensor) else _beside(input, *args), *args, **kwargs)
+    def function(input: Any, *args: Any, out: Tensor | None = None, **kwargs: Any) -> Any:
+        result = method(input if isinstance(input, Tensor) else _beside(input, *args), *args, **kwargs)
+        if out is not None and out.shape != result.shape and not out.requires_grad:
+            out.data = out.new_zeros(result.shape)
+        return result if out is None else out.copy_(result)
 
     function.__name__ = function.__qualname__ = name
     function.__doc__ = method.__doc__ or f"`input.{name}(...)` as a function."
@@ -23,6 +26,11 @@ def _function(name: str) -> Callable[..., Any]:
 
 def _functions(names: str) -> list[Callable[..., Any]]:
     return list(map(_function, names.split()))
+
+
+@numpy_spelling
+def split(tensor: Tensor, split_size_or_sections: Any, dim: int = 0) -> tuple[Tensor, ...]:
+    return tensor.split(split_size_or_sections, dim)
 
 
 def _beside(value: Any, *others: Any) -> Tensor:
@@ -92,6 +100,6 @@ isnan, isinf, isfinite, is_floating_point = _functions("isnan isinf isfinite is_
 reshape, flatten, squeeze, unsqueeze = _functions("reshape flatten squeeze unsqueeze")
 permute, transpose, swapaxes, t = _functions("permute transpose swapaxes t")
 broadcast_to, repeat_interleave, roll, flip = _functions("broadcast_to repeat_interleave roll flip")
-split, chunk, unbind = _functions("split chunk unbind")
+chunk, unbind = _functions("chunk unbind")
 gather, scatter, index_select, nonzero = _functions("gather scatter index_select nonzero")
-numel, clone, detach = _functions("numel clone detach")
+numel, clone, detach, multinomial = _functions("numel clone detach multinomial")

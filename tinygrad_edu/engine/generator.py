@@ -37,11 +37,14 @@ class Generator:
         return np.array([*key, position, math.nan if self._spare is None else self._spare]).view(np.uint8)
 
     def restore(self, state: Array) -> None:
+        state = np.asarray(state)
         if state.dtype != np.uint8 or state.shape != (626 * 8,):
             raise ValueError("This is not a random state of ours. Pass what get_rng_state() returned.")
         *key, position, spare = np.array(state).view(float)
         self._twister.set_state(("MT19937", np.array(key, np.uint32), int(position)))
         self._spare = None if math.isnan(spare) else spare
+
+    get_state, set_state = state, restore
 
     def words(self, n: int) -> Array:
         return self._twister.randint(0, 2**32, n, np.uint32)
@@ -106,6 +109,10 @@ def _box_muller(uniform: Array) -> Array:
 
 
 default_generator = Generator().manual_seed(int.from_bytes(os.urandom(8)))
+
+
+def initial_seed() -> int:
+    return default_generator.initial_seed()
 
 
 def manual_seed(seed: int) -> Generator:

@@ -55,9 +55,14 @@ class Node:
             if type(value) is ndarray and value.size > SMALL:
                 self.values[i] = Lost(value)
 
+    # As a tensor's `grad_fn`, a node answers to PyTorch's names.
+
+    @property
+    def next_functions(self) -> tuple[tuple["Node | None", int], ...]:
+        return tuple((parent, 0) for parent in self.parents)
+
     def __repr__(self) -> str:
-        name = self.op.name.title().replace("_", "") if self.op else "Leaf"
-        return f"<{name}Backward0>"
+        return f"<{self.op.name.title().replace('_', '')}Backward0>" if self.op else "<AccumulateGrad>"
 
 
 def history(outputs: Iterable[Node]) -> list[Node]:

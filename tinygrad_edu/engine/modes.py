@@ -23,9 +23,9 @@ class _GradMode:
 
     enabled: bool
 
-    def __new__(cls, argument: Any = None) -> Any:
+    def __new__(cls, mode: Any = None) -> Any:
         self = super().__new__(cls)
-        return self(argument) if callable(argument) else self  # @no_grad needs no parentheses
+        return self(mode) if callable(mode) else self  # @no_grad needs no parentheses
 
     def __init__(self) -> None:
         self.outer: list[bool] = []
@@ -69,9 +69,9 @@ class enable_grad(_GradMode):
 class set_grad_enabled(_GradMode):
     """Turn recording on or off from now on or, used in a `with`, until the block ends."""
 
-    def __init__(self, enabled: bool) -> None:
-        self.enabled, self.outer = enabled, [mode.recording]
-        mode.recording = enabled
+    def __init__(self, mode: bool) -> None:
+        self.enabled, self.outer = mode, []
+        super().__enter__()
 
     def __enter__(self) -> None:
         pass
@@ -80,6 +80,11 @@ class set_grad_enabled(_GradMode):
         if self.outer:  # a decorator must not change the mode where it is written
             self.__exit__()
         return super().__call__(function)
+
+
+def inference_mode(mode: Any = True) -> Any:
+    """Another name for `no_grad`."""
+    return no_grad()(mode) if callable(mode) else no_grad() if mode else enable_grad()
 
 
 def is_grad_enabled() -> bool:

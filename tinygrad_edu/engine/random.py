@@ -62,25 +62,6 @@ def randperm(n: int, *, generator: Generator | None = None, **options: Any) -> T
     return leaf((generator or default_generator).permutation(n), **options)
 
 
-def multinomial(
-    input: Tensor, num_samples: int, replacement: bool = False, *, generator: Generator | None = None
-) -> Tensor:
-    """Draw positions from each row of weights, which need not add up to 1."""
-    weights = np.atleast_2d(input._array)
-    if input.ndim not in (1, 2) or not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any(1).all()):
-        raise ValueError(
-            "multinomial takes a vector or matrix of finite weights, none negative and some positive in each row. "
-            "If these are logits, apply softmax first."
-        )
-    if num_samples < 1 or (not replacement and num_samples > weights.shape[1]):
-        raise ValueError(
-            f"Cannot draw {num_samples} of {weights.shape[1]} items. Draw 1 or more, with replacement=True."
-        )
-    weights = weights if input.dtype.is_floating_point else weights.astype(float)
-    drawn = (generator or default_generator).choose(weights, num_samples, replacement)
-    return leaf(drawn.reshape(*input.shape[:-1], num_samples))
-
-
 def get_rng_state() -> Tensor:
     """The state of the random numbers. Save it, and a resumed run draws what an unbroken one would."""
     return leaf(default_generator.state())

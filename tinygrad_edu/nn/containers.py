@@ -136,6 +136,9 @@ class Sequential(_List):
 class ModuleList(_List):
     """A list of layers. A plain list is found too; this one also works in PyTorch."""
 
+    def __init__(self, modules: Iterable[Module] | None = None) -> None:
+        super().__init__(modules)
+
     def _child_lines(self) -> list[str]:
         lines, start = [], 0
         for text, run in itertools.groupby(map(repr, self)):

@@ -18,7 +18,11 @@ class IncompatibleKeys(NamedTuple):
     unexpected_keys: list[str]
 
     def __repr__(self) -> str:
-        return f"IncompatibleKeys{tuple(self)}" if any(self) else "<All keys matched successfully>"
+        return (
+            "_IncompatibleKeys(missing_keys={}, unexpected_keys={})".format(*self)
+            if any(self)
+            else "<All keys matched successfully>"
+        )
 
 
 class Module:

@@ -125,6 +125,11 @@ class RNNBase(_Recurrent):
     def _suffixes(self, layer: int) -> list[str]:
         return [f"_l{layer}", f"_l{layer}_reverse"][: 1 + self.bidirectional]
 
+    @property
+    def _flat_weights_names(self) -> list[str]:
+        """Private in PyTorch too, but textbooks use it."""
+        return list(self._parameters)
+
     def flatten_parameters(self) -> None:
         """Only a GPU needs this."""
 

@@ -1,5 +1,6 @@
 """Reading and writing part of an array. The parts of the index are inputs with no gradient."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,10 +41,16 @@ def may_repeat(key: tuple[Any, ...]) -> bool:
 
 def add_at(total: Array, key: tuple[Any, ...], values: Array) -> Array:
     """`total[key] += values`, where an element that is named twice gets both."""
-    if may_repeat(key):
-        np.add.at(total, key, values)
-    else:
+    if not may_repeat(key):
         total[key] += values
+    elif values.size > 200 and total.flags.c_contiguous and all(may_repeat((part,)) for part in key):
+        # As for an embedding's rows. np.add.at is ten times as fast when everything is flat.
+        width = math.prod(total.shape[len(key) :])
+        starts = np.ravel_multi_index(key, total.shape[: len(key)], mode="wrap") * width
+        values = np.broadcast_to(values, starts.shape + total.shape[len(key) :])
+        np.add.at(total.reshape(-1), (starts[..., None] + np.arange(width)).ravel(), values.ravel())
+    else:
+        np.add.at(total, key, values)
     return total
 
 
@@ -63,7 +70,7 @@ def _value_rule(grad: Array, out: Array, x: Array, value: Array, *key: Any) -> A
     if not may_repeat(key):
         return clone(part)
     # Of several writes to one element only the last had any effect. Replay them to see which.
-    writes = np.arange(np.prod(part.shape, dtype=int)).reshape(part.shape)
+    writes = np.arange(math.prod(part.shape)).reshape(part.shape)
     last = np.empty(x.shape, int)
     last[key] = writes
     return mask(part, last[key] == writes)

@@ -67,7 +67,8 @@ def _gru(x: Array, h: Array, weight: Array, bias: Array) -> Array:
 
 
 def _gru_rules(grad: Array, out: Array, x: Array, h: Array, weight: Array, bias: Array) -> list[Array]:
-    dh, dx, dfrom_h, bias = 0, _columns_by_step(x, grad), _columns_by_step(x, grad), bias[:, None]
+    dx, dfrom_h, bias = _columns_by_step(x, grad), _columns_by_step(x, grad), bias[:, None]
+    dh: Array = 0
     for t in reversed(range(x.shape[0])):
         before = clone((out[t - 1] if t else h).T)
         r, z, n, recalled = _gru_gates(x[t].T, before, weight, bias)
@@ -102,7 +103,8 @@ def _lstm(x: Array, h: Array, c: Array, weight: Array) -> Array:
 
 
 def _lstm_rules(grad: Array, out: Array, x: Array, h: Array, c: Array, weight: Array) -> list[Array]:
-    dh, dc, dx, cell = 0, 0, _columns_by_step(x, grad), clone(out[1, -1].T)
+    dx, cell = _columns_by_step(x, grad), clone(out[1, -1].T)
+    dh = dc = np.zeros(cell.shape, cell.dtype)
     for t in reversed(range(x.shape[0])):
         i, f, g, o = _lstm_gates(x[t].T, (out[0, t - 1] if t else h).T, weight)
         shown, cell = np.tanh(cell), clone((out[1, t - 1] if t else c).T)

@@ -15,7 +15,7 @@ def along(dim: int, part: object) -> tuple[object, ...]:
 
 def _expand(x: Array, shape: tuple[int, ...]) -> Array:
     if isinstance(x, np.generic):  # every backward pass starts so, and np.broadcast_to is slow to set out
-        return np.ndarray(shape, x.dtype, x, strides=(0,) * len(shape))  # type: ignore[arg-type]
+        return np.ndarray(shape, x.dtype, x, strides=(0,) * len(shape))
     return np.broadcast_to(x, shape)
 
 

@@ -84,3 +84,6 @@ class CosineAnnealingLR(LRScheduler):
         if before == 0 or self.last_epoch == self._first_epoch:  # there is no rate to scale from
             return self.eta_min + (group["initial_lr"] - self.eta_min) * now
         return self.eta_min + (group["lr"] - self.eta_min) * now / before
+
+
+_LRScheduler = LRScheduler  # the name that older coursework subclasses

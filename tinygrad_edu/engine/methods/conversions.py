@@ -11,6 +11,8 @@ from ...ops import Array
 from .. import dtypes
 from ..arrays import to_array
 from ..devices import check_device
+from ..devices import device as Device
+from ..errors import TrackedError
 from ..modes import mode
 from ..printing import format_tensor, style
 from .base import Base, sizes
@@ -23,7 +25,7 @@ def target_dtype(*where: Any, dtype: Any = None, device: Any = None, non_blockin
     """The dtype that the arguments of `.to(...)` ask for, if any. The device must be the CPU."""
     check_device(device)
     for item in where:
-        if isinstance(item, str):
+        if isinstance(item, str | Device):
             check_device(item)
         elif item is not None and not isinstance(item, bool):
             dtype = item.dtype if isinstance(item, Base) else item
@@ -56,8 +58,8 @@ class Conversions(Base):
 
     def __array__(self, dtype: Any = None, copy: builtins.bool | None = None) -> Array:
         if mode.recording and self._current_node():
-            raise RuntimeError(
-                "Turning a tracked tensor into an array, or into part of a new tensor, would cut it from the graph. "
+            raise TrackedError(
+                "Turning a tracked tensor into an array would cut it from the graph. "
                 "To keep the gradient use tg.stack or .clone(). If you want only the numbers, call .detach() first."
             )
         return np.array(self._array, dtype) if copy else np.array(self.numpy(), dtype, copy=copy)

@@ -49,7 +49,9 @@ class Indexing(Base):
     def _grid(self, dim: int, index: Any) -> tuple[Any, ...]:
         """The index that takes `index` along dim, and each element's own position along the rest."""
         dim, shape = self._dim(dim), self._array.shape
-        if np.ndim(index) != len(shape) or any(n > shape[d] for d, n in enumerate(np.shape(index)) if d != dim):
+        if max(np.ndim(index), 1) != max(len(shape), 1) or any(
+            n > shape[d] for d, n in enumerate(np.shape(index)) if d != dim
+        ):
             raise ShapeError(
                 f"An index of shape {tuple(np.shape(index))} does not fit shape {shape}. It needs as many dims, "
                 f"none of them larger except dim {dim}. Is an unsqueeze missing?"
@@ -57,6 +59,7 @@ class Indexing(Base):
         grid = np.indices(np.shape(index), sparse=True)
         return (*grid[:dim], positions(index, shape[dim]), *grid[dim + 1 :]) if shape else ()
 
+    @numpy_spelling
     def repeat_interleave(self, repeats: Any, dim: int | None = None) -> Self:
         source = self if dim is not None else self._op(ops.reshape, shape=(-1,))
         return source.index_select(dim or 0, np.arange(source.size(dim or 0)).repeat(np.asarray(repeats)))
@@ -103,6 +106,8 @@ def _index_part(part: Any) -> Any:
     if type(part) in PLAIN and type(part) is not float:
         return part
     array = part._array if isinstance(part, Base) else part if type(part) is np.ndarray else to_array(part)
+    if isinstance(part, Base) and array.dtype == np.uint8:
+        raise IndexError("An index of uint8 could be a mask or positions. Say which, with .bool() or .long().")
     if array.dtype.kind == "f":
         if array.size:
             raise IndexError(

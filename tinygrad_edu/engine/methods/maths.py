@@ -16,12 +16,17 @@ from .base import NO_OPTIONS
 from .shapes import Shapes
 
 
+def _named(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
+    method.__name__ = method.__qualname__ = name  # for help() and error messages
+    return method
+
+
 def _unary(op: Op) -> Callable[[Any], Any]:
-    return lambda self: self._apply(op, (self,), NO_OPTIONS)
+    return _named(op.name, lambda self: self._apply(op, (self,), NO_OPTIONS))
 
 
 def _binary(op: Op) -> Callable[[Any, Any], Any]:
-    return lambda self, other: self._apply(op, (self, other), NO_OPTIONS)
+    return _named(op.name, lambda self, other: self._apply(op, (self, other), NO_OPTIONS))
 
 
 def _reflected(op: Op) -> Callable[[Any, Any], Any]:
@@ -32,8 +37,9 @@ def _untracked(function: Callable[..., Any], reflected: bool = False) -> Callabl
     """A method for a function that has no gradient to give, such as a comparison."""
     op = Op(function.__name__, function, lambda: None, integers=True)
 
-    def method(self: Any, *others: Any) -> Any:
-        if any(other is None or isinstance(other, str) for other in others):
+    def method(self: Any, *others: Any, other: Any = ...) -> Any:
+        others = others if other is ... else (other,)
+        if others and (others[0] is None or isinstance(others[0], str)):
             return NotImplemented
         values = [
             self._array,
@@ -44,13 +50,13 @@ def _untracked(function: Callable[..., Any], reflected: bool = False) -> Callabl
         except ValueError as error:
             raise misfit(op, values, NO_OPTIONS, error) from None
 
-    return method
+    return _named(op.name, method)
 
 
 class Maths(Shapes):
     __add__, __radd__ = _binary(ops.add), _reflected(ops.add)
     __sub__, __rsub__ = _binary(ops.sub), _reflected(ops.sub)
-    __mul__, __rmul__ = _binary(ops.mul), _reflected(ops.mul)
+    __mul__ = mul = multiply = _binary(ops.mul)
     __truediv__, __rtruediv__ = _binary(ops.div), _reflected(ops.div)
     __mod__, __rmod__ = _binary(ops.remainder), _reflected(ops.remainder)
     __pow__, __rpow__ = _binary(ops.power), _reflected(ops.power)
@@ -59,7 +65,6 @@ class Maths(Shapes):
     __neg__ = neg = _unary(ops.neg)
     __abs__ = abs = _unary(ops.absolute)
 
-    mul = multiply = _binary(ops.mul)
     remainder = _binary(ops.remainder)
     matmul = _binary(ops.matmul)
     maximum = _binary(ops.maximum)
@@ -99,6 +104,11 @@ class Maths(Shapes):
     isinf = _untracked(np.isinf)
     isfinite = _untracked(np.isfinite)
     __hash__ = object.__hash__  # == compares numbers, but as a key a tensor is only itself
+
+    def __rmul__(self, other: Any) -> Any:
+        if type(other) is list and self.numel() == 1 and not self.dtype.is_floating_point:
+            return other * int(self._array.item())  # [pad] * length
+        return self._apply(ops.mul, (other, self), NO_OPTIONS)
 
     def __pos__(self) -> Self:
         return self

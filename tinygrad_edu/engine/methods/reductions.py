@@ -2,31 +2,32 @@
 
 import builtins
 import math
-from typing import Any, NamedTuple, Self
+from collections import namedtuple
+from typing import Any, Self
 
 import numpy as np
 
 from ... import ops
 from ...ops import Op
 from ..errors import ShapeError
+from ..printing import style
 from .base import Base, numpy_spelling
 from .conversions import Conversions
 from .maths import Maths
 
 
-class Ranked(NamedTuple):
-    """Elements, and where along the dim they were."""
+def _result_type(name: str, fields: str = "values indices") -> Any:
+    """A named tuple that prints as PyTorch's do."""
 
-    values: Any
-    indices: Any
+    def show(self: Any) -> str:
+        lines = ",\n".join(f"{field}={value!r}" for field, value in self._asdict().items())
+        return f"{style.package}.return_types.{name}(\n{lines})"
 
-    def __repr__(self) -> str:
-        return f"Ranked(\nvalues={self.values!r},\nindices={self.indices!r})"
+    return type(name.title(), (namedtuple(name, fields),), {"__repr__": show, "__module__": __name__})
 
 
-class Histogram(NamedTuple):
-    hist: Any
-    bin_edges: Any
+Max, Min, Sort, Topk = map(_result_type, ["max", "min", "sort", "topk"])
+Histogram = _result_type("histogram", "hist bin_edges")
 
 
 class Reductions(Maths, Conversions):
@@ -103,14 +104,14 @@ class Reductions(Maths, Conversions):
         if isinstance(dim, Base) or other is not None:
             return self.maximum(dim if other is None else other)
         values = self._extreme(ops.amax, dim, keepdim, first=dim is not None)
-        return values if dim is None else Ranked(values, self.argmax(dim, keepdim))
+        return values if dim is None else Max(values, self.argmax(dim, keepdim))
 
     @numpy_spelling
     def min(self, dim: Any = None, keepdim: bool = False, *, other: Any = None) -> Any:
         if isinstance(dim, Base) or other is not None:
             return self.minimum(dim if other is None else other)
         values = self._extreme(ops.amin, dim, keepdim, first=dim is not None)
-        return values if dim is None else Ranked(values, self.argmin(dim, keepdim))
+        return values if dim is None else Min(values, self.argmin(dim, keepdim))
 
     @numpy_spelling
     def amax(self, dim: Any = None, keepdim: bool = False) -> Self:
@@ -154,20 +155,20 @@ class Reductions(Maths, Conversions):
         return self._wrap(order.reshape(self._array.shape))
 
     @numpy_spelling
-    def sort(self, dim: int = -1, descending: bool = False, stable: bool = True) -> Ranked:
-        return self._ranked(dim, self.argsort(dim, descending))
+    def sort(self, dim: int = -1, descending: bool = False, stable: bool = True) -> Any:
+        return self._ranked(Sort, dim, self.argsort(dim, descending))
 
     @numpy_spelling
-    def topk(self, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Ranked:
+    def topk(self, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Any:
         if not 0 <= k <= (self.size(dim) if self.ndim else 1):
             raise ShapeError(f"topk cannot take {k} elements from dim {dim} of shape {self._array.shape}.")
         order = self.argsort(dim, largest)
-        return self._ranked(dim, order[ops.along(self._dim(dim), slice(k))].clone() if self.ndim else order)
+        return self._ranked(Topk, dim, order[ops.along(self._dim(dim), slice(k))].clone() if self.ndim else order)
 
-    def _ranked(self, dim: int, order: Any) -> Ranked:
-        return Ranked(self.gather(dim, order) if self.ndim else self.clone(), order)
+    def _ranked(self, kind: Any, dim: int, order: Any) -> Any:
+        return kind(self.gather(dim, order) if self.ndim else self.clone(), order)
 
-    def histogram(self, bins: Any = 100, *, range: Any = None, weight: Any = None, density: bool = False) -> Histogram:
+    def histogram(self, bins: Any = 100, *, range: Any = None, weight: Any = None, density: bool = False) -> Any:
         bins, weight = (x._array if isinstance(x, Base) else x for x in (bins, weight))
         counts, edges = np.histogram(self._array, bins, range, density, weight)
         dtype = self._array.dtype if self.dtype.is_floating_point else np.float32

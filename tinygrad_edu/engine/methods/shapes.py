@@ -16,10 +16,17 @@ class Shapes(Indexing):
     def reshape(self, *size: Any, shape: Any = None) -> Self:
         """A view where the layout in memory allows one, and otherwise a copy."""
         self._exposed()
-        return self._op(ops.reshape, shape=sizes(size if shape is None else [shape]))
+        result = self._op(ops.reshape, shape=sizes(size if shape is None else [shape]))
+        if result._base is None and not (self._home()._array.flags.c_contiguous or self._borrowed):
+            # An op chose this layout, not the user, who may expect a write to the result to reach back.
+            if not self._shared:
+                self._array = self._array.copy()
+                return self.reshape(result.shape)
+            result._array.flags.writeable = False
+        return result
 
-    def view(self, *size: Any) -> Self:
-        result = self.reshape(*size)
+    def view(self, *shape: Any, size: Any = None) -> Self:
+        result = self.reshape(*shape, shape=size)
         if result._base is None and result.numel():  # a write to this copy would not reach the original
             result._array.flags.writeable = False
         return result
@@ -76,9 +83,9 @@ class Shapes(Indexing):
     def contiguous(self) -> Self:
         return self if self.is_contiguous() else self._op(ops.clone)
 
-    def expand(self, *size: Any) -> Self:
+    def expand(self, *shape: Any, size: Any = None) -> Self:
         """Broadcast to a larger shape, without copying. A size of −1 stays as it is."""
-        shape = sizes(size)
+        shape = sizes(shape if size is None else [size])
         own = (-1,) * (len(shape) - self.ndim) + self._exposed().shape
         shape = tuple(old if new == -1 else new for new, old in zip(shape, own, strict=False))
         return self.reshape(shape) if shape == self._array.shape else self._op(ops.expand, shape=shape)
@@ -88,9 +95,9 @@ class Shapes(Indexing):
     def expand_as(self, other: Any) -> Self:
         return self.expand(other.shape)
 
-    def repeat(self, *times: Any) -> Self:
+    def repeat(self, *times: Any, repeats: Any = None) -> Self:
         """Tile the whole tensor, so many times along each dim."""
-        counts = sizes(times)
+        counts = sizes(times if repeats is None else [repeats])
         if len(counts) < self.ndim:
             raise ShapeError(f"repeat needs a count for each dim of shape {self._array.shape}, but got {counts}.")
         pairs = list(zip(counts, (1,) * (len(counts) - self.ndim) + self._array.shape, strict=True))

@@ -15,7 +15,6 @@ from ... import ops
 from ...ops import Array, Op
 from ..arrays import PLAIN, to_array, to_operand
 from ..errors import ShapeError
-from ..generator import Generator, default_generator
 from ..graph import Node
 from ..memory import locate, owner, writes
 from ..modes import mode
@@ -95,30 +94,11 @@ class Writes(Reductions):
     def _clear_grad(self, set_to_none: bool) -> None:
         self._grad = None if set_to_none or self._grad is None else self.grad.detach_().zero_()  # type: ignore[attr-defined]
 
-    def uniform_(self, a: float = 0, b: float = 1, *, generator: Generator | None = None) -> Self:
-        if a > b:
-            raise ValueError(f"uniform_ draws from a up to b, but {a} is greater than {b}. Swap them.")
-        kind = self._array.dtype.type
-        unit = (generator or default_generator).uniform(self.numel(), self._float_dtype())
-        # Rounding just once, as PyTorch's fused multiply-add does, gives its very bits.
-        return self.copy_((unit.astype(float) * (kind(b) - kind(a)) + kind(a)).reshape(self.shape))
-
-    def normal_(self, mean: float = 0, std: float = 1, *, generator: Generator | None = None) -> Self:
-        if not std >= 0:
-            raise ValueError(f"A standard deviation cannot be {std}. Pass one of 0 or more.")
-        unit = (generator or default_generator).normal(self.numel(), self._float_dtype())
-        return self.copy_((unit * std + mean).reshape(self.shape))
-
-    def _float_dtype(self) -> Any:
-        if not self.dtype.is_floating_point:
-            raise TypeError(f"These random numbers are floats, not {self.dtype}. For integers, use randint.")
-        return self._array.dtype
-
     @numpy_spelling
     def scatter_(self, dim: int, index: Any, src: Any = None, *, value: Any = None) -> Self:
         """For dim 1, `self[i][index[i][j]] = src[i][j]`."""
         src = value if src is None else src
-        return self._write(self._grid(dim, index), src[tuple(map(slice, index.shape))] if np.ndim(src) else src)
+        return self._write(self._grid(dim, index), src[tuple(map(slice, index.shape or (1,)))] if np.ndim(src) else src)
 
     def scatter(self, *args: Any, **kwargs: Any) -> Any:
         return self.clone().scatter_(*args, **kwargs)
@@ -153,7 +133,7 @@ class Writes(Reductions):
         array = self._exposed()
         if not array.flags.writeable:
             raise RuntimeError(
-                "This tensor is read-only: it is expanded, or a .view() that had to be copied, "
+                "This tensor is read-only: it is expanded, or a view or reshape that had to be copied, "
                 "or made from a read-only array. Write to a .clone() of it."
             )
         return array

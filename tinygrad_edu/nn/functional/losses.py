@@ -1,6 +1,7 @@
 """Losses. Each gives one number per example, which `reduction` then averages, sums or leaves."""
 
 import warnings
+from itertools import dropwhile
 from typing import Any
 
 import numpy as np
@@ -99,6 +100,7 @@ def _by_label(
 ) -> Tensor:
     """Apply `loss(rows, labels)` to scores with the classes along dim 1. `weighted`: it applies the weights."""
     labels, shape = target._array if isinstance(target, Tensor) else np.asarray(target), input._array.shape
+    labels = labels.reshape(()) if len(shape) == labels.size == 1 else labels
     if not shape or labels.shape != (shape[:1] + shape[2:] if len(shape) > 1 else ()):
         raise ShapeError(
             f"Scores of shape {shape} do not fit labels of shape {labels.shape}. Scores are (batch, classes, ...) "
@@ -135,12 +137,16 @@ def _reduce(losses: Tensor, reduction: str) -> Tensor:
 def _matching(input: Tensor, target: Any) -> Tensor:
     target = target if isinstance(target, Tensor) else as_tensor(target)
     have, want = input._array.shape, target._array.shape
-    if have != want and not input._array.size == target._array.size == 1:
+    if have != want and tuple(dropwhile(_is_one, have)) != tuple(dropwhile(_is_one, want)):
         raise ShapeError(
             f"Predictions of shape {have} do not match targets of shape {want}. Broadcasting them would compare "
             "every prediction with every target. Reshape one, as in target.reshape(prediction.shape)."
         )
     return target
+
+
+def _is_one(size: int) -> bool:
+    return size == 1
 
 
 def _class_weights(weight: Any, input: Tensor) -> Tensor:

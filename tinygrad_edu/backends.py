@@ -1,0 +1,8 @@
+"""Scripts ask these for a GPU, or set flags on them, in their first lines. None is available."""
+
+from types import SimpleNamespace
+
+from .cuda import is_available
+
+mps = SimpleNamespace(is_available=is_available, is_built=is_available)
+cudnn = SimpleNamespace(is_available=is_available)
