@@ -25,8 +25,6 @@ def guess_inputs(func: Callable[..., Any]) -> st.SearchStrategy[Any]:
         def alike(shape: Shape, domain: Domain = domain) -> st.SearchStrategy[Any]:
             return st.tuples(*[tensors(shape, domain)] * n)
 
-        if not works([(16, 16)] * n) and not works([(256,)] * n):
-            continue
         if works([()] * n, [(0,)] * n, [(2, 1, 3), *[(2, 1)] * (n - 1)], [(), *[(2,)] * (n - 1)]):
             return broadcastable(*[domain] * n)
         candidates = [(1,), (2,), (3,), (1, 1), (2, 2), (2, 3), (3, 2), (3, 3), (2, 2, 2), (2, 3, 4)]
@@ -47,10 +45,14 @@ def _arity(func: Any) -> int:
 
 
 def _works(func: Callable[..., Any], domain: Domain, trial: list[Shape]) -> bool:
-    args = tuple(tensor(np.resize(np.roll(domain.values, i), shape)) for i, shape in enumerate(trial))
+    ordered = np.sort(domain.values)
     with sandboxed(func, ()) as sandbox:
-        sandbox.rewind()
-        try:
-            return all(np.isfinite(y._array).all() for y in floats_in(func(*args)))
-        except Exception:  # any refusal means the same: try other inputs
-            return False
+        for start in [*range(0, 256, 32), 255]:
+            args = [tensor(np.resize(np.roll(ordered, -start * i), shape)) for i, shape in enumerate(trial, 1)]
+            sandbox.rewind()
+            try:
+                if not all(np.isfinite(y._array).all() for y in floats_in(func(*args))):
+                    return False
+            except Exception:  # any refusal means the same: try other inputs
+                return False
+    return True

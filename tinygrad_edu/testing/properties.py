@@ -1,6 +1,7 @@
 """Turning a function, and strategies for its arguments, into a property test."""
 
 import functools
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -39,25 +40,39 @@ class Case:
     def run(self, examples: int | None = None, seed: int | None = None, shrink: bool = True) -> Outcome:
         """Check many examples. Raises GradcheckError for the simplest that fails."""
         __tracebackhide__ = True
-        outcome, failures = Outcome(), []
+        outcome, failure = self._search(examples or hypothesis.settings().max_examples, seed, shrink)
+        if failure:
+            # Shrinking cannot move a bad value to a smaller tensor, so look among smaller ones afresh.
+            while shrink and (size := _size(failure[0])) and (smaller := self._search(100, seed, True, size)[1]):
+                failure = smaller
+            raise self._explained(*failure) from None
+        if not outcome.checked:
+            headline = "no example had a slope to confirm. Are the inputs tracked, and is the function repeatable?"
+            raise GradcheckError(Report("inconclusive", headline))
+        return outcome
+
+    def _search(
+        self, examples: int, seed: int | None, shrink: bool, limit: float = math.inf
+    ) -> tuple[Outcome, tuple[Call, Exception] | None]:
+        outcome = Outcome()
+        tried: list[Call] = []
 
         def test(drawn: Any) -> None:
             call = drawn if isinstance(drawn, Call) else Call(*drawn) if type(drawn) is tuple else Call(drawn)
-            try:
-                report = _judge(self.func, call, self.order, explain=False)
-            except Exception:
-                failures.append(call)
-                raise
+            if limit < math.inf and _size(call) >= limit:
+                return
+            tried[:] = [call]
+            report = _judge(self.func, call, self.order, explain=False)
             if report.verdict == "failed":
-                failures.append(call)
                 raise GradcheckError(report)
+            tried.clear()
             hypothesis.assume(report)  # an example that is all kinks does not count
             outcome.examples += 1
             outcome.checked += report.checked > 0
             outcome.error = max(outcome.error, report.error)
 
         settings = hypothesis.settings(
-            max_examples=examples or hypothesis.settings().max_examples,
+            max_examples=examples,
             phases=[Phase.generate, *[Phase.shrink] * shrink],
             suppress_health_check=list(HealthCheck),
             verbosity=hypothesis.Verbosity.quiet,
@@ -71,21 +86,25 @@ class Case:
         except hypothesis.errors.Unsatisfiable:
             pass
         except Exception as error:
-            if not failures:
+            if not tried:  # the strategy is at fault
                 raise
-            order = f", order={self.order}" * (self.order != 2)
-            arguments = ", ".join(filter(None, [self.code, repr(failures[-1])]))
-            paste = f"To see it again:\n    tg.testing.check_call({arguments}{order})"
-            if not isinstance(error, GradcheckError):
-                error.add_note(paste)
-                raise
-            report = _judge(self.func, failures[-1], self.order, explain=True)
-            report.notes.append(paste)
-            raise GradcheckError(report) from None
-        if not outcome.checked:
-            headline = "no example had a slope to confirm. Are the inputs tracked, and is the function repeatable?"
-            raise GradcheckError(Report("inconclusive", headline))
-        return outcome
+            return outcome, (tried[0], error)  # hypothesis ends by replaying the simplest failure
+        return outcome, None
+
+    def _explained(self, call: Call, error: Exception) -> Exception:
+        arguments = [self.code, repr(call), f"order={self.order}" * (self.order != 2)]
+        paste = f"To see it again:\n    tg.testing.check_call({', '.join(filter(None, arguments))})"
+        if not isinstance(error, GradcheckError):
+            error.add_note(paste)
+            return error
+        report = _judge(self.func, call, self.order, explain=True)
+        report.notes.append(paste)
+        return GradcheckError(report)
+
+
+def _size(call: Call) -> int:
+    """How much larger its tensors are than single numbers."""
+    return sum(x.ndim + max(x.numel() - 1, 0) for x in tracked_in(call.kwargs, call.args))
 
 
 def gradient_test(

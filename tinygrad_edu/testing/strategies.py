@@ -35,25 +35,15 @@ class Domain:
         grid = spread(self.low, self.high, 4001)
         grid = grid[abs(grid) >= self.gap]
         picks = np.random.default_rng(0).choice(grid, 256)
-        digits = 3 + int(math.log10(max(-self.low, self.high) / (self.high - self.low) + 1))
-        short = [
-            1,
-            2,
-            3,
-            -1,
-            -2,
-            0.5,
-            0,
-            -3,
-            4,
-            -0.5,
-            1.5,
-            -1.5,
-            0.25,
-            0.75,
-            *(float(f"{x:.{digits}g}") for x in picks),
-        ]
-        return np.resize([x for x in short if self.low <= x <= self.high and abs(x) >= self.gap], 256).astype(float)
+        for digits in range(3, 18):  # as few as will tell most of them apart
+            rounded = [float(f"{x:.{digits}g}") for x in picks]
+            if len(set(rounded)) > 160:
+                break
+        short = [1, 2, 3, -1, -2, 0.5, 0, -3, 4, -0.5, 1.5, -1.5, 0.25, 0.75, -0.25, -4, *rounded]
+        table = np.resize([x for x in short if self.low <= x <= self.high and abs(x) >= self.gap], (16, 16))
+        # Shrinking drops a byte's high bits. So put each value in the column of a simple one that is like it.
+        table[1:, table[0].argsort()] = np.sort(table[1:], None).reshape(16, 15).T
+        return table.astype(float).ravel()
 
 
 REALS = Domain(-4, 4)
