@@ -4,6 +4,7 @@ import doctest
 import importlib
 import pkgutil
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -49,3 +50,8 @@ def test_examples_in_docstrings(tmp_path, monkeypatch):
     for name in MODULES:
         for test in doctest.DocTestFinder().find(importlib.import_module(name), extraglobs={"tg": tg}):
             run(test)
+
+
+def test_the_reference_is_current():
+    page = runpy.run_path(ROOT / "docs/reference.py")["page"]()
+    assert page == (ROOT / "docs/reference.md").read_text("utf-8"), "Run python docs/reference.py"

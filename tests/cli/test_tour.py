@@ -16,7 +16,7 @@ def test_the_tour_learns_checks_and_draws(tmp_path, monkeypatch, capsys):
     assert float(re.search(r"accuracy: ([\d.]+)", printed)[1]) >= 0.95
     assert "they agree" in printed
     graph, curve = (ElementTree.parse(tmp_path / "output" / name).getroot() for name in ("graph.svg", "loss.svg"))
-    assert {"X", "y", "w", "b", "z", "loss"} <= {text.strip() for text in graph.itertext()}
+    assert {"X", "y", "w", "b", "z", "a", "loss"} <= {text.strip() for text in graph.itertext()}
     assert curve.tag.endswith("svg")
 
 

@@ -84,6 +84,8 @@ MISTAKES = {
     "mask or positions": lambda: V[V.byte()],
     "does not support the option layout": lambda: tg.zeros(1, layout=None),
     "must hold booleans": lambda: tg.where(V, V, V),
+    "cannot be divided by 0": lambda: tg.arange(2) // 0,
+    "Check the divisor": lambda: 3 % tg.arange(2),
     "needs a bound": lambda: V.clamp(),
     "rounding_mode must be": lambda: V.div(2, rounding_mode="up"),
     "number or 'fro'": lambda: M.norm("nuc"),
@@ -124,5 +126,7 @@ MISTAKES = {
 
 @pytest.mark.parametrize("message", MISTAKES)
 def test_mistake(message):
-    with pytest.raises((RuntimeError, ValueError, TypeError, IndexError, AttributeError), match=message):
+    with pytest.raises(
+        (RuntimeError, ValueError, TypeError, IndexError, AttributeError, ZeroDivisionError), match=message
+    ):
         MISTAKES[message]()

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from ..autograd import grad
 from ..datasets import breast_cancer
 from ..engine.creation import eye, zeros
-from ..engine.functions import stack
+from ..engine.functions import stack, where
 from ..engine.modes import no_grad
 from ..engine.tensor import Tensor
 from ..viz import draw
@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> int:
     except OSError as error:
         sys.exit(f"Cannot make the folder {args.out}: {error.strerror}. Choose another with --out.")
     training, held_out = breast_cancer().split(standardise=True)
-    X, y = training.X, training.y.float()
+    X, y = training.X, training.y.bool()
 
     print(f"1. Train logistic regression on {len(X)} breast tumours, with {X.shape[1]} measurements of each")
     w, b, losses = train(X, y)
@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
     print(f"   accuracy: {right / len(held_out.y):.3f} ({right} of {len(held_out.y)} held-out rows)")
 
     print("\n2. Check the gradient of the loss by the weights, found in three ways")
-    gradients = three_gradients(X.double(), y.double(), w.detach().double(), b.detach().double())
+    gradients = three_gradients(X.double(), y, w.detach().double(), b.detach().double())
     for name, gradient in gradients.items():
         print(f"   {name:<24}{' '.join(f'{g:+.8f}' for g in gradient[:3].tolist())} ...")
     gap = max((gradient - gradients["autograd"]).abs().max().item() for gradient in gradients.values())
@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> int:
 def cost(X: Tensor, y: Tensor, w: Tensor, b: Tensor, picture: Path | None = None) -> Tensor:
     z = X @ w + b
     a = z.sigmoid()
-    p = y * a + (1 - y) * (1 - a)  # the probability given to the right answer
+    p = where(y, a, 1 - a)  # the probability given to the right answer
     loss = -p.log().mean()
     if picture:
         draw(loss, picture)

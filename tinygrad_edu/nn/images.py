@@ -43,6 +43,8 @@ class Conv2d(Affine):
 
 
 class LazyConv2d(Lazy, Conv2d):
+    """A Conv2d that takes `in_channels` from its first input."""
+
     def __init__(self, out_channels: int, kernel_size: Any, *args: Any, **kwargs: Any) -> None:
         super().__init__(0, out_channels, kernel_size, *args, **kwargs)
 
@@ -62,14 +64,20 @@ class _Pool(Wrapper):
 
 
 class MaxPool2d(_Pool, function=F.max_pool2d, kernel_size=..., stride=None, padding=0, dilation=1, ceil_mode=False):
+    """The largest value in each window."""
+
     _shown = "kernel_size={kernel_size}, stride={stride}, padding={padding}, dilation={dilation}, ceil_mode={ceil_mode}"
 
 
 class AvgPool2d(
     _Pool, function=F.avg_pool2d, kernel_size=..., stride=None, padding=0, ceil_mode=False, count_include_pad=True
 ):
+    """The mean of each window."""
+
     _shown = "kernel_size={kernel_size}, stride={stride}, padding={padding}"
 
 
 class AdaptiveAvgPool2d(Wrapper, function=F.adaptive_avg_pool2d, output_size=...):
+    """The mean of whatever windows give this output size."""
+
     _shown = "output_size={output_size}"

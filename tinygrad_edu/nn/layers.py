@@ -62,6 +62,8 @@ class Linear(Affine):
 
 
 class LazyLinear(Lazy, Linear):
+    """A Linear that takes `in_features` from its first input."""
+
     def __init__(self, out_features: int, bias: bool = True, device: Any = None, dtype: Any = None) -> None:
         super().__init__(0, out_features, bias, device, dtype)
 
@@ -148,6 +150,8 @@ class Wrapper(Module):
 
 
 class Identity(Module):
+    """Returns its input."""
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         """It takes any arguments, so that it can stand in for any layer."""
 
@@ -156,6 +160,8 @@ class Identity(Module):
 
 
 class Flatten(Wrapper, function=Tensor.flatten, start_dim=1, end_dim=-1):
+    """Merges dims into one. By default, each example becomes a row."""
+
     _shown = "start_dim={start_dim}, end_dim={end_dim}"
 
 
@@ -177,6 +183,8 @@ class ReLU(Wrapper, function=F.relu, inplace=False):
 
 
 class LeakyReLU(Wrapper, function=F.leaky_relu, negative_slope=0.01, inplace=False):
+    """x where it is positive, and a small share of x elsewhere."""
+
     def extra_repr(self) -> str:
         return "negative_slope={negative_slope}".format_map(vars(self)) + ", inplace=True" * vars(self)["inplace"]
 
@@ -190,16 +198,24 @@ class Tanh(Wrapper, function=F.tanh):
 
 
 class GELU(Wrapper, function=F.gelu, approximate="none"):
+    """A smooth ReLU: x times the chance that a normal number is below x."""
+
     _shown = "approximate={approximate!r}"
 
 
 class Softplus(Wrapper, function=F.softplus, beta=1.0, threshold=20.0):
+    """A smooth ReLU: log(1 + exp(x))."""
+
     _shown = "beta={beta}, threshold={threshold}"
 
 
 class Softmax(Wrapper, function=F.softmax, dim=None):
+    """Turns scores into probabilities."""
+
     _shown = "dim={dim}"
 
 
 class LogSoftmax(Wrapper, function=F.log_softmax, dim=None):
+    """Turns scores into log-probabilities."""
+
     _shown = "dim={dim}"

@@ -191,6 +191,8 @@ class LSTM(RNNBase):
 
 
 class RNNCell(RNNCellBase):
+    """One step of an RNN."""
+
     gates = 1
 
     def __init__(
@@ -201,8 +203,12 @@ class RNNCell(RNNCellBase):
 
 
 class GRUCell(RNNCellBase):
+    """One step of a GRU."""
+
     gates = 3
 
 
 class LSTMCell(RNNCellBase):
+    """One step of an LSTM."""
+
     gates, states = 4, 2

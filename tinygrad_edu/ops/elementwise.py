@@ -2,6 +2,7 @@
 
 import math
 import operator
+from typing import Any
 
 import numpy as np
 
@@ -36,14 +37,23 @@ div = Op(
     [lambda grad, out, a, b: grad / b, lambda grad, out, a, b: -grad * out / b],
     ["1/b", "−a/b²"],
 )
+neg = Op("neg", operator.neg, [lambda grad, out, x: -grad], "−1", integers=True)
+
+
+def whole_division(divide: Any, a: Array, b: Array) -> Array:
+    """a // b or a % b. Integers have no NaN, so for a divisor of 0 NumPy would make up a 0."""
+    if np.result_type(a, b).kind != "f" and not np.all(b):
+        raise ZeroDivisionError("Integers cannot be divided by 0. Check the divisor.")
+    return divide(a, b)
+
+
 remainder = Op(
     "remainder",
-    operator.mod,
+    lambda a, b: whole_division(operator.mod, a, b),
     [lambda grad, out, a, b: grad, lambda grad, out, a, b: -grad * (a // b)],
     ["1", "−⌊a/b⌋"],
     integers=True,
 )
-neg = Op("neg", operator.neg, [lambda grad, out, x: -grad], "−1", integers=True)
 
 
 def _base_rule(grad: Array, out: Array, a: Array, b: Array) -> Array:

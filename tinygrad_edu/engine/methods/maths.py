@@ -9,6 +9,7 @@ import numpy as np
 
 from ... import ops
 from ...ops import Op
+from ...ops.elementwise import whole_division
 from ..arrays import to_operand
 from ..dtypes import promote
 from ..errors import ShapeError, misfit
@@ -53,6 +54,10 @@ def _untracked(function: Callable[..., Any], reflected: bool = False) -> Callabl
     return _named(op.name, method)
 
 
+def floor_divide(a: Any, b: Any) -> Any:
+    return whole_division(operator.floordiv, a, b)
+
+
 class Maths(Shapes):
     __add__, __radd__ = _binary(ops.add), _reflected(ops.add)
     __sub__, __rsub__ = _binary(ops.sub), _reflected(ops.sub)
@@ -61,7 +66,7 @@ class Maths(Shapes):
     __mod__, __rmod__ = _binary(ops.remainder), _reflected(ops.remainder)
     __pow__, __rpow__ = _binary(ops.power), _reflected(ops.power)
     __matmul__, __rmatmul__ = _binary(ops.matmul), _reflected(ops.matmul)
-    __floordiv__, __rfloordiv__ = _untracked(np.floor_divide), _untracked(np.floor_divide, reflected=True)
+    __floordiv__, __rfloordiv__ = _untracked(floor_divide), _untracked(floor_divide, reflected=True)
     __neg__ = neg = _unary(ops.neg)
     __abs__ = abs = _unary(ops.absolute)
 

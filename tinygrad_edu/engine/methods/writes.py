@@ -48,7 +48,7 @@ class Writes(Reductions):
     __imul__ = mul_ = _in_place(ops.mul, np.multiply)
     __itruediv__ = div_ = _in_place(ops.div, np.divide)
     __ipow__ = pow_ = _in_place(ops.power, np.power)
-    __imod__ = _in_place(ops.remainder, np.remainder)
+    __imod__ = _updating("__mod__")
     __ifloordiv__, __iand__, __ior__, __ixor__ = map(_updating, ["__floordiv__", "__and__", "__or__", "__xor__"])
     abs_, neg_, exp_, log_, sqrt_ = map(_updating, ["abs", "neg", "exp", "log", "sqrt"])
     tanh_, sigmoid_, relu_, clamp_, masked_fill_ = map(_updating, ["tanh", "sigmoid", "relu", "clamp", "masked_fill"])
