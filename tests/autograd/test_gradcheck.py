@@ -220,9 +220,15 @@ def test_the_op_and_the_pattern_are_named_from_deep_in_a_graph(forward, rule, pa
     assert (report.op, report.pattern) == ("mine", pattern)
 
 
-def test_one_number_shows_a_factor_only_if_it_is_round():
-    assert failure(HALVED, leaf(0.7)).pattern == "constant factor"
-    assert failure(cube(lambda grad, out, x: grad * 3 * x), leaf(0.7)).pattern is None
+@pytest.mark.parametrize("x", [0.7, 2.0, -1.0, [2.0, 2.0]])
+def test_a_coincidence_is_not_called_a_pattern(x):
+    assert failure(HALVED, leaf(x)).pattern == "constant factor"
+    assert failure(cube(lambda grad, out, x: grad * 3 * x), leaf(x)).pattern is None
+
+
+def test_by_hand_one_number_shows_a_factor_only_if_it_is_round():
+    assert failure(np.square, 0.7, gradient=0.7).pattern == "constant factor"
+    assert failure(np.square, 0.7, gradient=0.3).pattern is None
 
 
 def test_the_report_in_a_terminal():

@@ -4,6 +4,7 @@ import numpy as np
 
 from ...ops import Array
 from .comparison import Comparison, Fault
+from .subject import Subject
 
 SAMPLE = 12  # elements whose slopes are measured in search of a pattern
 
@@ -41,10 +42,8 @@ def recognise(comparison: Comparison, fault: Fault) -> tuple[str | None, str]:
         name = "zero"
     elif np.array_equal(subject.backward(2 * upstream)[0][which], gradient):
         name = "upstream gradient ignored"
-    elif is_true(-gradient):
-        name = "sign flipped"
-    elif abs(factor - 1) > 1e-6 and is_true(gradient / factor) and (clear.sum() > 1 or _is_round(factor)):
-        name = "constant factor"
+    elif is_true(gradient / factor) and _is_constant(factor, comparison, which, sample[clear]):
+        name = "sign flipped" if is_true(-gradient) else "constant factor"
     elif (len(shape) > 1 and is_true(gradient.reshape(shape).mT.ravel())) or runs_forwards():
         name = "transposed"
     else:
@@ -52,6 +51,20 @@ def recognise(comparison: Comparison, fault: Fault) -> tuple[str | None, str]:
     return name, ADVICE[name].format(factor)
 
 
-def _is_round(factor: float) -> bool:
-    """Any one number is some multiple of another. That is a pattern only if the multiple is a plain one."""
-    return any(abs(x - round(x)) < 1e-6 * abs(x) for x in (factor, 1 / factor))
+def _is_constant(factor: float, comparison: Comparison, which: int, elements: Array) -> bool:
+    """At x = 2, the slope 3x is half of 3x² by coincidence. A true factor holds at other inputs too."""
+    subject = comparison.subject
+    if comparison.settings.by_hand:  # that gradient is known at one point only
+        return len(elements) > 1 or any(abs(x - round(x)) < 1e-6 * abs(x) for x in (factor, 1 / factor))
+    saved = [x.copy() for x in subject.point]
+    try:
+        for x in subject.point:
+            x *= subject.rng.uniform(0.95, 0.99)
+        nearby = Comparison(Subject(subject.call, subject.inputs, subject.sandbox), comparison.settings)
+        slope, error = nearby.measure(which, elements[0])
+        return bool(abs(nearby.gradients[which][-1, elements[0]] / factor - slope) <= error + 1e-5 * abs(slope))
+    except Exception:  # the function refuses those inputs
+        return False
+    finally:
+        for x, original in zip(subject.point, saved, strict=True):
+            x[...] = original
