@@ -74,10 +74,10 @@ plot_curves(right, {"test": accuracies}, title="Pictures it has not seen", xlabe
 lesson.save(figure, "training")
 
 # A class's score is a dot product with its row of W, so that row can be looked at as a picture.
-figure, (top, bottom) = panels(classes, 2, width=0.9, height=1.4)
+figure, (top, bottom) = panels(classes, 2, width=1.0, height=1.5)
 names, guesses, limit = test.class_names, model.predict(test.X), W.abs().max().item()
 show_images(top, W.reshape(classes, *test.X.shape[2:]), names, cmap="RdBu", vmin=-limit, vmax=limit)
 wrong = (guesses != test.y).nonzero()[:classes, 0]
-show_images(bottom, test.X[wrong, 0], [f"{names[test.y[i]]}, read\nas {names[guesses[i]]}" for i in wrong])
-figure.suptitle("Above, each class's weights: blue counts for it and red against. Below, some mistakes.", size=11)
+show_images(bottom, test.X[wrong, 0], [f"{names[test.y[i]]}\nas {names[guesses[i]]}" for i in wrong])
+figure.suptitle("Above, each class's weights: blue counts for it and red against. Below, what it misread.", size=11)
 lesson.save(figure, "weights")

@@ -13,7 +13,7 @@ from tinygrad_edu.nn import functional as F
 
 lesson = Lesson(11, __doc__)
 lesson.image_options()
-lesson.add_argument("--lenet", action="store_true", help="train LeNet, which wants --lr 0.9")
+lesson.add_argument("--lenet", action="store_true", help="train LeNet: best with --fashion-mnist and --lr 0.9")
 lesson.option("--epochs", 8, "passes over the training set")
 lesson.option("--batch-size", 32, "pictures in each step")
 lesson.option("--lr", 0.1, "the learning rate")
@@ -100,7 +100,7 @@ result = report_accuracy(accuracies)
 figure, (left, right) = panels(2, width=4.4)
 plot_curves(left, reaching, title="Shortcuts keep the gradient", yscale="log")
 left.set(xlabel="blocks crossed", ylabel="share of the gradient left")
-plot_curves(right, {"test": accuracies}, title="Training", xlabel="epoch", ylabel="accuracy")
+plot_curves(right, {"test": accuracies}, title="Pictures it has not seen", xlabel="epoch", ylabel="accuracy")
 lesson.save(figure, "training")
 
 figure, (top, bottom) = panels(7, 2, width=1.25, height=1.4)

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from ..engine.creation import tensor
+from ..engine.functions import multinomial
 from ..engine.generator import Generator
 from ..engine.modes import no_grad
-from ..engine.random import multinomial
 from ..engine.tensor import Tensor
 from .ngram import NGramModel
 from .vocabulary import Vocabulary, sequence
