@@ -36,6 +36,7 @@ def test_a_mask_of_infinities_is_no_anomaly():
     x = tg.ones(2, requires_grad=True)
     with tg.autograd.set_detect_anomaly(True):
         x.masked_fill(tg.tensor([True, False]), -math.inf).softmax(0)[1].backward()
+        assert tg.nn.functional.max_pool2d(tg.ones(1, 2, 2), 3, 2, 1).item() == 1
     assert x.grad.tolist() == [0, 0]
 
 

@@ -77,6 +77,42 @@ def test_saved_tensors_are_guarded_and_released():
     assert saved() is None
 
 
+def test_one_tensor_returned_twice():
+    x = leaf(1.0)
+    a, b = function(lambda ctx, x: (x, x), lambda ctx, a, b: a + b)(x)
+    (2 * a + 3 * b).backward()
+    assert x.grad.item() == 5
+
+
+def test_tensors_kept_in_ctx_are_guarded_too():
+    square = function(
+        lambda ctx, x: setattr(ctx, "cache", {"x": (x,)}) or x * x, lambda ctx, g: 2 * ctx.cache["x"][0] * g
+    )
+    x = leaf([2.0])
+    with pytest.raises(RuntimeError, match="second derivative would be wrong"):
+        tg.autograd.grad(square(x), x, create_graph=True)
+    y = square(x)
+    x.data[0] = 10
+    with pytest.raises(RuntimeError, match="changed in place"):
+        y.backward()
+
+
+def test_backward_may_use_autograd_on_what_was_saved():
+    @tg.enable_grad()
+    def forward(ctx, x):
+        ctx.save_for_backward(x, inner := x.detach().requires_grad_(), inner**3)
+        return x * x + x**3
+
+    @tg.enable_grad()
+    def backward(ctx, grad):
+        x, inner, cube = ctx.saved_tensors
+        return tg.autograd.grad(x * x, x, grad)[0] + tg.autograd.grad(cube, inner, grad)[0]
+
+    x = leaf(2.0)
+    function(forward, backward)(x).backward()
+    assert x.grad.item() == 16
+
+
 def test_untracked_calls_record_nothing():
     assert not exp(tg.ones(1)).requires_grad
 
@@ -84,5 +120,7 @@ def test_untracked_calls_record_nothing():
 def test_mistakes():
     with pytest.raises(RuntimeError, match="returned 1 gradients, but forward has 2"):
         function(lambda ctx, a, b: a * b, lambda ctx, grad: grad)(leaf(1.0), 2).backward()
+    with pytest.raises(TypeError, match="ctx.n = n"):
+        function(lambda ctx, x: ctx.save_for_backward(3), None)(leaf(1.0))
     with pytest.raises(TypeError, match="must return a tensor"):
         function(lambda ctx, x: x.numpy(), None)(leaf(1.0))

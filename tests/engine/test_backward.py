@@ -124,9 +124,9 @@ def test_a_failed_pass_changes_no_gradient():
 def test_a_view_of_a_leaf_survives_backward():
     w = leaf([[1.0, 2.0]])
     transposed = w.T
-    for _ in range(2):
+    for _ in range(3):
         transposed.sum().backward()
-    assert w.grad.tolist() == [[2, 2]]
+    assert w.grad.tolist() == [[3, 3]]
 
 
 def test_a_tensor_that_stops_being_tracked_gets_no_gradient():
@@ -135,6 +135,14 @@ def test_a_tensor_that_stops_being_tracked_gets_no_gradient():
     w.requires_grad = False
     y.backward()
     assert w.grad is None
+
+
+def test_freezing_for_a_while_loses_no_gradient():
+    w = leaf(1.0)
+    y = w * 2
+    w.requires_grad_(False).requires_grad_(True)
+    y.backward()
+    assert w.grad.item() == 2
 
 
 def test_a_deep_chain_runs_and_is_freed(no_collector):
@@ -148,10 +156,11 @@ def test_a_deep_chain_runs_and_is_freed(no_collector):
     assert (x.grad.item(), first()) == (1, None)
 
 
-def test_kept_losses_keep_no_activations():
+@pytest.mark.parametrize("pick", [lambda h: h[h > 0], lambda h: h[:10], lambda h: tg.cat([h[:2] * 2, h]) * 2])
+def test_kept_losses_keep_no_activations(pick):
     w = tg.ones(100_000, requires_grad=True)
     _, kept, losses = peak_and_kept_bytes(
-        lambda: [(loss := (w * 2).tanh()[w > 0].sum(), loss.backward()) for _ in range(10)]
+        lambda: [(loss := pick((w * 2).tanh()).sum(), loss.backward()) for _ in range(10)]
     )
     assert kept < 2 * w.numpy().nbytes
     assert losses[0][0].grad_fn.grad == 1

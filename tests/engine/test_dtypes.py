@@ -41,3 +41,10 @@ def test_dtypes_work_in_numpy():
     assert np.zeros(1, tg.float32).dtype == np.float32 == tg.float32
     assert tg.zeros(1, dtype=np.float64).dtype is tg.double
     assert tg.zeros(1).type("torch.LongTensor").dtype is tg.long
+
+
+def test_only_real_float64_widens_a_list_or_a_numpy_call():
+    x = tg.ones(2, requires_grad=True)
+    made = [tg.tensor([tg.tensor(1.0), 0.5]), tg.full((1,), np.sqrt(2)), np.logaddexp(x, 0.0), np.outer(x, [1.0])]
+    assert {y.dtype for y in made} == {tg.float32}
+    assert tg.tensor([np.float32(1), np.float64(1)]).dtype == tg.float64

@@ -19,6 +19,12 @@ def backward_twice():
     y.backward()
 
 
+def stale_lookup():
+    rows = leaf(3)[[0, 2]]
+    for _ in range(2):
+        rows.sum().backward()
+
+
 def state_never_detached():
     w, state = leaf(), tg.tensor(1.0)
     for _ in range(2):
@@ -96,6 +102,7 @@ MISTAKES = {
     # Backward
     r"shape \(2,\).*\.sum\(\) or \.mean\(\)": lambda: (leaf(2) * 2).backward(),
     "already run through this graph's exp.*retain_graph=True": backward_twice,
+    "graph's index": stale_lookup,
     r"state.detach\(\)": state_never_detached,
     "output is not tracked.*requires_grad=True": lambda: V.sum().backward(),
     "input is not tracked": lambda: tg.autograd.grad(leaf() * 2, V),
@@ -114,11 +121,11 @@ MISTAKES = {
     "would lose its gradient": lambda: tg.arange(2).copy_(leaf(2)),
     "read-only: it is expanded": lambda: V.expand(2, 3).zero_(),
     "had to be copied": lambda: (leaf(2, 3) * 1).T.view(-1).add_(1),
-    "reshape that had to be copied": lambda: M[:, [0, 1, 2]][:].reshape(-1).zero_(),
     r"x = x \+ y": lambda: V.clone().add_(M),
     r"Call .float\(\) first": lambda: tg.arange(2).div_(2),
     r"\(2, 3\) cannot be written to a place of shape \(3,\)": lambda: V.clone().copy_(M),
-    "number cannot be changed through a view": lambda: (leaf() * 2)[None].zero_(),
+    "no longer tracked": lambda: [view := (base := leaf(2) * 1)[:], base.detach_(), view.mul_(3)],
+    "10.0 for 10": lambda: 10 ** -tg.arange(3),
     "holds floats": lambda: setattr(leaf(2), "data", tg.arange(2)),
     "holds this tensor's shape": lambda: tg.no_grad()(tg.Tensor.unsqueeze_)(leaf() * 2, 0),
 }

@@ -191,3 +191,13 @@ def test_a_view_follows_its_base_through_a_reshape_in_place():
 def test_detach_in_place_cuts_the_history():
     state = leaf([1.0]) * 2
     assert not state.detach_().requires_grad
+
+
+def test_a_number_can_be_changed_through_a_view():
+    x = leaf(3.0)
+    number = x * 2
+    view = number[None]
+    view += x * x
+    view[tg.tensor([False])] = 0
+    number.backward()
+    assert (number.item(), x.grad.item()) == (15, 8)

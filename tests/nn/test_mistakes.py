@@ -22,6 +22,10 @@ MISTAKES = {
     r"In layer 1.0 of Sequential, Linear\(in_features=5.*\(2, 4\) does not fit a weight of shape \(1, 5\)": lambda: (
         nn.Sequential(nn.Linear(3, 4), nn.Sequential(nn.Linear(5, 1)))(SCORES)
     ),
+    "'w' must be a Parameter": lambda: nn.Module().register_parameter("w", tg.ones(1)),
+    "'act' must be a Module": lambda: nn.Sequential().add_module("act", tg.relu),
+    "by every weight": lambda: F.binary_cross_entropy(COLUMN, COLUMN, tg.ones(2)),
+    "multiply every loss": lambda: F.binary_cross_entropy_with_logits(COLUMN, COLUMN, pos_weight=tg.ones(2)),
     "has no forward": lambda: nn.Module()(SCORES),
     "would never be trained": lambda: setattr(nn.Linear(1, 1), "weight", tg.ones(1, 1)),
     r"nn.ReLU\(\) rather than nn.ReLU": lambda: nn.Sequential(nn.ReLU),

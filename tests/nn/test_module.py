@@ -125,3 +125,14 @@ def test_containers_can_be_edited():
     assert dict(table.items()) == {"b": net}
     assert "(0): Parameter containing: [tg.float32 of size 2x3]" in repr(nn.ParameterList([tg.ones(2, 3)]))
     assert repr(nn.Parameter(tg.ones(1))) == "Parameter containing:\ntensor([1.], requires_grad=True)"
+
+
+def test_a_long_list_may_start_with_a_function():
+    assert len(names(Holder(steps=[step for _ in range(60) for step in (tg.tanh, layer())]))) == 60
+
+
+def test_editing_a_sequential_loses_no_layer():
+    net = nn.Sequential(layer(), layer(), layer())
+    with pytest.raises(TypeError):
+        net.insert(1, nn.ReLU)
+    assert (len(net), len(net[1:].append(layer()))) == (3, 3)

@@ -35,6 +35,7 @@ EDGES = {
     "norm of zeros": (tg.norm, [0, 0], 0, [0, 0]),
     "norm of huge numbers": (tg.norm, [3e30, 4e30], 5e30, [0.6, 0.8]),
     "norm of tiny numbers": (tg.norm, [3e-30, 4e-30], 5e-30, [0.6, 0.8]),
+    "norm of a high order": (lambda x: x.norm(200), [1, 0], 1, [1, 0]),
     "std of equal numbers": (tg.std, [5, 5], 0, [0, 0]),
     "var about a large mean": (tg.var, [1e7 - 1, 1e7 + 1], 2, [-2, 2]),
     "repeated indices": (lambda x: x[[1, -1, 1]], [1, 2], [2, 2, 2], [0, 3]),
@@ -123,3 +124,17 @@ def test_a_large_lookup_adds_up_repeated_and_negative_indices(dims):
     table[tuple(key)].backward(weights)
     np.add.at(expected, tuple(part.numpy() for part in key), weights.numpy())
     np.testing.assert_allclose(table.grad.numpy(), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("dtype", [tg.float16, tg.float32])
+def test_long_sums_do_not_drift(dtype):
+    x = tg.full((300_000, 2), 0.1, dtype=dtype)
+    tenth = x[0, 0].item()
+    means = [x.mean(), x.mean(0), x.mean(0, keepdim=True), x.T.mean(1), x.cumsum(0)[-1].float() / len(x)]
+    for found in means:
+        np.testing.assert_allclose(found.numpy(), tenth, rtol=4 * np.finfo(dtype.dtype).eps)
+    assert F.cross_entropy(x[:5000].T, tg.tensor([0, 0])).item() == pytest.approx(log(5000), rel=1e-3)
+
+
+def test_losses_of_bytes_do_not_wrap_round():
+    assert F.mse_loss(tg.tensor([10, 200]).byte(), tg.tensor([30, 100]).byte()).item() == 5200

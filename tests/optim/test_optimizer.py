@@ -79,6 +79,7 @@ MISTAKES = {
     "no parameters to optimize": lambda: optim.SGD([]),
     "Make it a leaf": lambda: optim.SGD([leaf() * 0.01]),
     "in two groups": lambda: optim.SGD([{"params": [w := leaf()]}, {"params": [w]}]),
+    "maximize is not supported": lambda: optim.SGD([{"params": [leaf()], "maximize": True}]),
     "no fixed order": lambda: optim.SGD([{"params": {leaf()}}]),
     "lr must be 0 or more": lambda: optim.SGD([leaf()], lr=-1),
     "must be below 1": lambda: optim.Adam([leaf()], betas=(0.9, 1)),

@@ -135,6 +135,7 @@ def containers(T, g):
 
 CASES = {
     "Linear": lambda T, g: applied(g, T.nn.Linear(3, g.int(), g.flag()), g.x((*g.shape(smallest=0), 3))),
+    "linear with a vector": lambda T, g: T.nn.functional.linear(g.x((2, 3)), g.x((3,))),
     "LazyLinear": lambda T, g: applied(g, T.nn.LazyLinear(2, g.flag()), g.x(g.shape(1))),
     "Embedding": lambda T, g: applied(g, T.nn.Embedding(3, g.int(1, 9), g.pick(None, 0, -1)), g.ints(g.shape())),
     "pretrained": lambda T, g: applied(g, T.nn.Embedding.from_pretrained(g.const((3, 2))), g.ints((4,))),

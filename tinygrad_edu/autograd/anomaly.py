@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import ops
 from ..engine.errors import users_frame
 from ..engine.graph import Node
 from ..engine.memory import Lost
@@ -56,8 +57,8 @@ class _Watcher:
         if result._node:
             result._node.line = line
         made = _worst(result._array)
-        # An infinity that was put in on purpose, as a mask is, may be passed along.
-        if made == "NaN" or (made and not any(map(_worst, inputs))):
+        # An infinity that was put in on purpose, as a mask or padding is, may be passed along.
+        if made == "NaN" or (made and op is not ops.pad and not any(map(_worst, inputs))):
             verb = "was given" if "NaN" in map(_worst, inputs) else "made"
             raise AnomalyError(f"{op.name} {verb} {made} in the forward pass, at\n{line}\n{_advice(op, inputs)}")
 

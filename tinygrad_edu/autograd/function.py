@@ -1,13 +1,15 @@
 """PyTorch's way to add an op: a class with `forward` and `backward`. `tg.Op` is the shorter way."""
 
+import itertools
 from typing import Any
 from weakref import ref
 
 import numpy as np
 
 from ..engine.creation import as_tensor, zeros_like
+from ..engine.errors import LostValueError
 from ..engine.graph import Node
-from ..engine.memory import Lost
+from ..engine.memory import Lost, clock, writes
 from ..engine.modes import mode, no_grad
 from ..engine.tensor import Tensor
 from ..ops import Array, Op
@@ -22,6 +24,8 @@ class Context:
         self.constants: list[Tensor] = []
 
     def save_for_backward(self, *tensors: Any) -> None:
+        if not all(x is None or isinstance(x, Tensor) for x in tensors):
+            raise TypeError("save_for_backward takes tensors. Keep anything else as an attribute, as in ctx.n = n.")
         self.saved_tensors = tensors
 
     def mark_non_differentiable(self, *outputs: Tensor) -> None:
@@ -100,9 +104,13 @@ class _Call:
         extras = [x for x in saved if x is not None and _find(x, given + outputs) is None]
         self.saved = [_find(x, given + extras + outputs) for x in saved]
         self.outputs = [(y.shape, y.dtype) for y in outputs]
-        self.results = [_find(y, outputs) for y in _tupled(result)]
+        numbers = itertools.count()
+        self.results = [None if _find(y, outputs) is None else next(numbers) for y in _tupled(result)]
+        # A graph that forward built for itself is handed back as it is.
+        self.inner = {len(given) + i: x for i, x in enumerate(extras) if x.requires_grad}
+        self.kept, self.time = _arrays_in(vars(self.ctx)), next(clock)
         # To a second derivative, a number worked out in forward would look like a constant.
-        self.hides_work = any(_is_float(x) for x in [*extras, *vars(self.ctx).values()])
+        self.hides_work = any(x.dtype.kind == "f" for x in _arrays_in(extras) + self.kept)
 
         inputs, joined = tensors + extras, Tensor._wrap(_join(outputs))
         arrays, parents = [x._array for x in inputs], [x._current_node() for x in tensors] + [None] * len(extras)
@@ -120,6 +128,11 @@ class _Call:
         parts = _tensor(joined).split([shape.numel() for shape, _ in self.outputs])
         return [part.reshape(shape).to(dtype) for part, (shape, dtype) in zip(parts, self.outputs, strict=True)]
 
+    def recall(self, i: int, value: Any) -> Tensor:
+        tensor = self.inner.get(i, _tensor(value))
+        was_tracked = i < len(self.places) and self.needs[self.places[i]]
+        return tensor.requires_grad_() if was_tracked else tensor
+
     def rules(self, grad: Array, out: Array, *inputs: Array) -> list[Array]:
         recorded = isinstance(grad, Tensor)
         if recorded and self.hides_work:
@@ -128,7 +141,10 @@ class _Call:
                 "derivative would be wrong. Pass only those to save_for_backward, and recompute the rest in backward."
             )
         known, grads = [*inputs, *self.split(out)], self.split(grad.clone() if recorded else _tensor(grad.copy()))
-        self.ctx.saved_tensors = tuple(None if i is None else _tensor(known[i]) for i in self.saved)
+        for array in self.kept:
+            if writes.since(self.time, array):
+                raise LostValueError(f"a tensor of shape {array.shape}")
+        self.ctx.saved_tensors = tuple(None if i is None else self.recall(i, known[i]) for i in self.saved)
         try:
             shares = _tupled(self.function.backward(self.ctx, *(None if i is None else grads[i] for i in self.results)))
         finally:
@@ -157,8 +173,10 @@ def _find(item: object, items: list[Tensor]) -> int | None:
     return next((i for i, other in enumerate(items) if other is item), None)
 
 
-def _is_float(value: object) -> bool:
-    return isinstance(value, Tensor | np.ndarray) and np.issubdtype(np.dtype(value.dtype), np.floating)
+def _arrays_in(value: Any) -> list[Array]:
+    if isinstance(value, list | tuple | dict):
+        return [array for item in (value.values() if isinstance(value, dict) else value) for array in _arrays_in(item)]
+    return [value._exposed()] if isinstance(value, Tensor) else [value] if isinstance(value, np.ndarray) else []
 
 
 def _join(outputs: list[Tensor]) -> Array:

@@ -32,7 +32,7 @@ def to_array(data: Any, dtype: Any = None, floats: Any = None) -> Array:
         array = _from_objects(data, array)
     if dtype is None:
         dtype = array.dtype.newbyteorder("=")
-        if dtype == np.float64 and not hasattr(first, "dtype"):
+        if dtype == np.float64 and not (hasattr(first, "dtype") and _has_float64(data)):
             dtype = floats if floats is not None and floats.kind == "f" else get_default_dtype()
         elif dtype.kind == "u" and dtype not in DTYPES and array.max(initial=0) < 2**63:
             dtype = np.int64
@@ -55,6 +55,12 @@ def as_numbers(data: Any) -> Any:
     if isinstance(data, list | tuple):
         return list(map(as_numbers, data))
     return data.reshape(()) if hasattr(data, "_array") and data.ndim and data.numel() == 1 else data
+
+
+def _has_float64(data: Any) -> bool:
+    if isinstance(data, list | tuple):
+        return any(map(_has_float64, data))
+    return hasattr(data, "dtype") and np.dtype(data.dtype).char in "dO"
 
 
 def _first(data: Any) -> Any:

@@ -30,8 +30,8 @@ def backward(
         mode.recording = create_graph
         for node, grad in _start(tensors, grad_tensors, wanted, retain_graph, create_graph):
             if not create_graph and grad.size <= SMALL:
-                node.grad = grad
-            if (tensor := node.handle()) is not None and tensor._node is node and (wanted is None or node in wanted):
+                node.grad = grad if grad.base is None else grad.copy()  # a view could pin a large array
+            if (tensor := node.tensor()) is not None and (wanted is None or node in wanted):
                 found.append((tensor, grad))
     finally:
         mode.recording = outer
@@ -74,7 +74,7 @@ def grad(
         else:
             raise RuntimeError(
                 f"The output does not depend on input {i}, of shape {x._array.shape}. "
-                "If that is as it should be, pass allow_unused=True."
+                "If that is as it should be, pass allow_unused=True to get None, or materialize_grads=True for zeros."
             )
     return tuple(results)
 

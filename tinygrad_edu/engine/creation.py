@@ -9,7 +9,7 @@ import numpy as np
 from .. import ops
 from ..ops import Array
 from . import dtypes
-from .arrays import as_numbers, to_array
+from .arrays import as_numbers, to_array, to_operand
 from .devices import check_device
 from .errors import TrackedError
 from .methods.base import sizes
@@ -105,7 +105,7 @@ def full(size: Any, fill_value: Any, *, dtype: Any = None, **options: Any) -> Te
     shape = sizes([size])
     if min(shape, default=0) < 0:
         raise ValueError(f"Sizes cannot be negative, but the shape is {shape}.")
-    return leaf(np.full(shape, to_array(fill_value, dtype)), **options)
+    return leaf(np.full(shape, to_array(to_operand(fill_value), dtype)), **options)
 
 
 def zeros(*shape: Any, size: Any = None, dtype: Any = None, **options: Any) -> Tensor:

@@ -39,6 +39,8 @@ def misfit(op: Op, values: list[Any], options: dict[str, Any], error: ValueError
     """NumPy's complaint about an op's inputs, retold with the shapes and a remedy."""
     if isinstance(error, ShapeError | IndexError) or not (op in BUILT_IN.values() or "broadcast" in str(error)):
         return error
+    if "negative integer powers" in str(error):
+        return ValueError("An integer cannot be raised to a negative power. Make the base a float: 10.0 for 10.")
     shapes = [np.shape(value) for value in values if hasattr(value, "shape")]
     if op.name == "matmul" and len(shapes) == 2 and all(shapes):
         columns, rows = shapes[0][-1], shapes[1][-2:][0]
@@ -59,3 +61,19 @@ def misfit(op: Op, values: list[Any], options: dict[str, Any], error: ValueError
         why = str(error)
     listed = " and ".join(map(str, shapes[:6])) + (" and more" if len(shapes) > 6 else "")
     return ShapeError(f"{op.name} cannot take shape{'s' * (len(shapes) > 1)} {listed}: {why}")
+
+
+def overwritten(op: Op, lost: LostValueError) -> LostValueError:
+    return LostValueError(
+        f"The gradient of {op.name} needs {lost} that was changed in place after the forward pass used it. "
+        "Did optimizer.step(), or an update such as w -= lr * w.grad, come before backward()? Put it after. "
+        "If the write is meant, give the op a .clone() of that tensor."
+    )
+
+
+def already_released(op: Any) -> RuntimeError:
+    return RuntimeError(
+        f"backward() has already run through this graph's {op.name}, and released it. In a training loop, "
+        "something is carried over from the last step: compute it afresh, or detach it, as in state = "
+        "state.detach() for an RNN. To go through one graph twice, pass retain_graph=True the first time."
+    )

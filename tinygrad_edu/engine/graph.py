@@ -1,5 +1,6 @@
 """The computation graph: one node for each op call, pointing back at the nodes it read from."""
 
+import weakref
 from collections.abc import Callable, Iterable, Sequence
 from operator import attrgetter
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 from numpy import ndarray
 
 from ..ops import Array, Op
-from .memory import Lost, clock, writes
+from .memory import Lost, clock, owner, writes
 from .modes import mode
 
 SMALL = 100  # arrays with at most this many elements outlive backward, to be drawn
@@ -17,7 +18,8 @@ class Node:
     """The record of one op call. A leaf, a tensor that the user asked to track, has no op."""
 
     grad: Array = None  # from the last backward pass, if small
-    sources: dict[int, Any] | None = None  # weak references to the inputs that had to be copied
+    reusable = False  # a view, such as W.T, needs no values: backward may pass it again after release
+    sources: dict[int, Any] | None = None
     line: str | None = None  # the user's code that made the call, under detect_anomaly
 
     def __init__(
@@ -50,10 +52,22 @@ class Node:
 
     def release(self) -> None:
         """Let go of the large arrays, now that backward has passed."""
+        values = self.values
+        if self.op and self.op.view and not self.released:
+            self.reusable = owner(values[0]) is owner(values[1])
         self.released = True
-        for i, value in enumerate(self.values):
-            if type(value) is ndarray and value.size > SMALL:
-                self.values[i] = Lost(value)
+        for i, value in enumerate(values):
+            if type(value) is ndarray:
+                if value.size > SMALL:
+                    values[i] = Lost(value)
+                elif value.base is not None:  # a small view would keep a large array alive
+                    values[i] = Lost(value) if writes.since(self.time, value) else value.copy()
+                    self.note_source(i - 1, value)
+
+    def note_source(self, position: int, array: Array) -> None:
+        """Remember which array an input is a copy of, so that a picture can give it the user's name."""
+        self.sources = self.sources or {}
+        self.sources.setdefault(position, weakref.ref(array))
 
     # As a tensor's `grad_fn`, a node answers to PyTorch's names.
 

@@ -13,7 +13,7 @@ from .errors import LostValueError
 clock = itertools.count(1)
 
 
-def owner(array: Array) -> object:
+def owner(array: Array) -> Any:
     """The object whose memory this array, or view, lives in."""
     while getattr(array, "base", None) is not None:
         array = array.base
@@ -63,12 +63,13 @@ class Lost(np.lib.mixins.NDArrayOperatorsMixin):
     T = mT = size = property(__array__)
 
 
-def locate(view: Array, base: Array) -> tuple[Any, ...]:
-    """The index for which `base[index]` is `view`, worked out from where both lie in memory."""
-    grids = np.indices(view.shape, sparse=True)
-    offsets = sum((grid * stride for grid, stride in zip(grids, view.strides, strict=True)), np.zeros(view.shape, int))
-    offsets = offsets + view.ctypes.data - np.lib.array_utils.byte_bounds(base)[0]
-    index = [np.zeros(view.shape, int)] * base.ndim
+def locate(view: Array, base: Array, key: Any = ...) -> tuple[Any, ...]:
+    """The index for which `base[index]` is `view[key]`, worked out from where both lie in memory."""
+    start = view.ctypes.data - np.lib.array_utils.byte_bounds(base)[0]
+    offsets = np.full(view[key].shape, start)
+    for grid, stride in zip(np.indices(view.shape, sparse=True), view.strides, strict=True):
+        offsets += np.broadcast_to(grid * stride, view.shape)[key]
+    index = [np.zeros(offsets.shape, int)] * base.ndim
     for dim in sorted(range(base.ndim), key=lambda dim: -abs(base.strides[dim])):
         size, stride = base.shape[dim], base.strides[dim]
         if size > 1 and stride:

@@ -45,7 +45,7 @@ class Tensor(Methods):
         """Run an op, and record it if any input is tracked. Every op call comes through here."""
         # 1. Take the arrays out of the inputs, and note which nodes they came from.
         dtype = self._array.dtype
-        values, parents, ordinary = [], [], dtype.kind == "f"
+        values, parents, ordinary = [], [], dtype.kind == "f"  # ordinary: floats of one dtype, all our own
         for x in inputs:
             if isinstance(x, Tensor):
                 parents.append(x._node if x._base is None else x._current_node())
@@ -67,7 +67,7 @@ class Tensor(Methods):
         result = object.__new__(Tensor)
         result._array, result._node = out, None
         if getattr(out, "base", out) is not None or out is values[0] or out is values[-1]:
-            result._settle_memory(op, inputs[0], values)
+            result._settle_memory(op, inputs[0], values)  # it may be a view of an input
 
         # 3. Record.
         if any(parents) and mode.recording:
@@ -126,7 +126,8 @@ class Tensor(Methods):
             raise RuntimeError(
                 f"Only floats can have gradients, and this tensor is {self.dtype}. Write 2.0 for 2, or call .float()."
             )
-        self._node, self._base = Node(None, [], {}, (), ref(self)) if track else None, None
+        self._leaf = self._leaf or Node(None, [], {}, (), ref(self))
+        self._node, self._base = self._leaf if track else None, None
 
     @property
     def grad_fn(self) -> Node | None:
@@ -144,7 +145,7 @@ class Tensor(Methods):
 
     def detach_(self) -> Self:
         """Forget how this tensor was computed."""
-        self._node = self._base = None
+        self._node = self._leaf = self._base = None
         return self
 
     def requires_grad_(self, requires_grad: bool = True) -> Self:

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import ops
 from ..ops import Array, Op
-from .errors import LostValueError, ShapeError
+from .errors import LostValueError, ShapeError, already_released, overwritten
 from .graph import Node, history
 from .totals import SPARSE, add_in_place
 
@@ -30,15 +30,11 @@ def chain_rule(node: Node, grad: Array, values: list[Any], parents: Parents) -> 
             if parent:
                 share = rules[i](*arguments, **node.options) if together is None else together[i]
                 value = values[i + 1]
-                if type(share) is not type(value) or type(value) not in SCALARS:
+                if type(share) is not type(value) or type(value) not in SCALARS:  # or it fits already
                     share = fit(share, value, op)
                 shares.append((i, share))
     except LostValueError as lost:
-        raise LostValueError(
-            f"The gradient of {op.name} needs {lost} that was changed in place after the forward pass used it. "
-            "Did optimizer.step(), or an update such as w -= lr * w.grad, come before backward()? Put it after. "
-            "If the write is meant, give the op a .clone() of that tensor."
-        ) from None
+        raise overwritten(op, lost) from None
     return shares
 
 
@@ -94,25 +90,16 @@ def walk(
         yield node, grad
         parents = node.parents if needed is None else [p if p in needed else None for p in node.parents]
         if any(parents):
-            if node.released and strict:
-                _refuse(node)
+            if node.released and strict and not node.reusable:
+                raise already_released(node.op)
             for i, share in step(node, grad, node.intact_values(), parents):
                 parent: Any = parents[i]
-                if type(share) in SPARSE or parent in totals and type(share) is np.ndarray:
-                    add_in_place(totals, ours, parent, share, node)
+                if type(share) in SPARSE or (parent in totals and type(share) is np.ndarray):
+                    add_in_place(totals, ours, parent, share, node)  # the same sum as below, with no new array
                 else:  # where branches meet, their gradients add
                     totals[parent] = totals[parent] + share if parent in totals else share
             if release:
                 node.release()
-
-
-def _refuse(node: Node) -> None:
-    if node.op and not node.op.view:  # a view such as W.T needs no values, and may be used for ever
-        raise RuntimeError(
-            f"backward() has already run through this graph's {node.op.name}, and released it. In a training loop, "
-            "something is carried over from the last step: compute it afresh, or detach it, as in state = "
-            "state.detach() for an RNN. To go through one graph twice, pass retain_graph=True the first time."
-        )
 
 
 def _descendants(ancestors: Collection[Node], nodes: list[Node]) -> set[Node]:

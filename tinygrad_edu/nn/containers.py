@@ -18,7 +18,7 @@ class _Container(Module):
     def _items(self) -> dict[str, Any]:
         return {name: item for name, item in vars(self).items() if isinstance(item, self.kind)}
 
-    def _put(self, name: str, item: Any) -> None:
+    def _checked(self, item: Any) -> Any:
         if self.kind is Parameter and isinstance(item, Tensor) and not isinstance(item, Parameter):
             item = Parameter(item)
         if not isinstance(item, self.kind):
@@ -26,9 +26,12 @@ class _Container(Module):
                 f"{type(self).__name__} holds {self.kind.__name__}s, but got {item!r:.60}. "
                 "Write nn.ReLU() rather than nn.ReLU, and unpack a list of layers with *."
             )
+        return item
+
+    def _put(self, name: str, item: Any) -> None:
         if hasattr(type(self), name):
             raise KeyError(f"'{name}' already means something else on a {type(self).__name__}. Choose another name.")
-        setattr(self, name, item)
+        setattr(self, name, self._checked(item))
 
     def __len__(self) -> int:
         return len(self._items())
@@ -59,14 +62,15 @@ class _List(_Container):
         self._edit(operator.delitem, index)
 
     def insert(self, index: int, item: Any) -> Self:
-        return self._edit(list.insert, index, item)
+        return self._edit(list.insert, index, self._checked(item))
 
     def append(self, item: Any) -> Self:
         return self.extend([item])
 
     def extend(self, items: Iterable[Any]) -> Self:
-        for i, item in enumerate(list(items), len(self)):
-            self._put(str(i), item)
+        free = (name for name in map(str, itertools.count(len(self))) if name not in vars(self))
+        for item in list(items):
+            self._put(next(free), item)
         return self
 
     __iadd__ = extend

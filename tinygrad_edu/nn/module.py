@@ -1,5 +1,6 @@
 """The base class of layers and models."""
 
+import itertools
 import textwrap
 import weakref
 from collections import OrderedDict
@@ -64,22 +65,15 @@ class Module:
         return f"layer {path} of {type(self).__name__}, {kind}" if path else kind
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if (
-            isinstance(value, Tensor)
-            and not isinstance(value, Parameter)
-            and isinstance(vars(self).get(name), Parameter)
-        ):
-            raise TypeError(
-                f"'{name}' is a Parameter, and a plain tensor in its place would never be trained. "
-                f"Wrap the tensor in nn.Parameter, or assign it to {name}.data."
-            )
+        if isinstance(vars(self).get(name), Parameter):
+            _expect(Parameter, name, value)
         object.__setattr__(self, name, value)
 
     def add_module(self, name: str, module: "Module | None") -> None:
-        setattr(self, name, module)
+        setattr(self, name, _expect(Module, name, module))
 
     def register_parameter(self, name: str, param: Parameter | None) -> None:
-        setattr(self, name, param)
+        setattr(self, name, _expect(Parameter, name, param))
 
     def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
         """Keep a tensor that is saved with the model but not trained, such as a running mean."""
@@ -108,7 +102,7 @@ class Module:
         yield prefix, self
         dot = prefix + "." if prefix else ""
         yield from ((dot + name, item) for name, item in members if isinstance(item, Parameter))
-        buffers = ((name, getattr(self, name)) for name in self._buffer_names)
+        buffers = ((name, getattr(self, name, None)) for name in self._buffer_names)
         yield from ((dot + name, item) for name, item in buffers if item is not None)
         for name, item in members:
             if isinstance(item, Module) and item is not self and item not in above:
@@ -278,15 +272,32 @@ class _Registry(dict[str, Any]):
         setattr(self.module, name, item)
 
 
+def _expect(kind: type, name: str, value: Any) -> Any:
+    if value is not None and not isinstance(value, kind):
+        remedy = (
+            f"Wrap it in nn.Parameter, or assign it to {name}.data"
+            if kind is Parameter
+            else "Pass a layer, such as nn.ReLU()"
+        )
+        raise TypeError(
+            f"'{name}' must be a {kind.__name__}: a {type(value).__name__} would never be trained or saved. {remedy}."
+        )
+    return value
+
+
 def _unpack(path: str, value: Any) -> list[tuple[str, Any]]:
     """The layers and parameters in nested lists, tuples and dicts."""
     if isinstance(value, Module | Parameter):
         return [(path, value)]
+    if not isinstance(value, list | tuple | dict):
+        return []
+    # A corpus or a log of losses is not worth searching to its end, so its first items decide.
+    kinds = set(map(type, itertools.islice(value.values() if isinstance(value, dict) else value, 100)))
     found: list[tuple[str, Any]] = []
-    if isinstance(value, list | tuple | dict):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+    if any(issubclass(kind, Module | Parameter | list | tuple | dict) for kind in kinds):
+        for n, (key, item) in enumerate(value.items() if isinstance(value, dict) else enumerate(value)):
             found += _unpack(f"{path}.{key}", item)
-            if not found and len(value) > 100:  # a corpus or a log of losses is not worth searching
+            if n > 100 and not found:
                 break
     return found
 

@@ -54,6 +54,12 @@ def add_at(total: Array, key: tuple[Any, ...], values: Array) -> Array:
     return total
 
 
+def _index(x: Array, *key: Any) -> Array:
+    out = x[key]
+    # A copy is laid out by rows, as in PyTorch, so that reshaping it gives a view.
+    return out if out.flags.c_contiguous or np.may_share_memory(out, x) else out.copy()
+
+
 def _read(key: tuple[Any, ...]) -> tuple[Any, ...]:
     """The key, with its arrays read now: if one has been lost, the error then names this op."""
     return tuple([np.asarray(part) if hasattr(part, "ndim") else part for part in key])
@@ -78,7 +84,7 @@ def _value_rule(grad: Array, out: Array, x: Array, value: Array, *key: Any) -> A
 
 index = Op(
     "index",
-    lambda x, *key: x[key],
+    _index,
     [lambda grad, out, x, *key: Patch(x.shape, _read(key), grad)],
     "grad where x was read, 0 elsewhere",
     integers=True,

@@ -31,12 +31,33 @@ def _count(x: Array, dims: Dims) -> int:
 
 # Sums
 
+MANY = 2000
 
-def _sum(x: Array, dims: Dims, keepdim: bool) -> Array:
-    if x.size > 2000 and dims == tuple(range(x.ndim - 1)) and not keepdim and x.dtype.char in "fd":
+
+def _accumulate(reduce: Any, x: Array, *args: Any, **options: Any) -> Array:
+    """Combine in 64 bits. Added one by one in float32, a million numbers can come out 1% off."""
+    return reduce(x, *args, dtype=np.float64 if x.dtype.kind == "f" else np.int64, **options)
+
+
+def _narrowed(result: Array, x: Array) -> Array:
+    return result.astype(x.dtype, copy=False) if x.dtype.kind == "f" else result
+
+
+def _sum(x: Array, dims: Dims, keepdim: bool, divisor: int = 1) -> Array:
+    if x.dtype.char not in "fd" or (x.size > MANY and not _adds_well(x, dims)):
+        wide = _accumulate(add_up, x, dims, keepdims=keepdim)
+        return _narrowed(wide if divisor == 1 else wide / divisor, x)
+    if x.size > MANY and dims == tuple(range(x.ndim - 1)) and not keepdim:
         # A bias's gradient is a sum of rows, which a product with ones gives several times as fast.
-        return np.ones(x.size // x.shape[-1], x.dtype) @ rows(x)
-    return add_up(x, dims, None if x.dtype.kind == "f" else np.int64, keepdims=keepdim)
+        sums = np.ones(x.size // x.shape[-1], x.dtype) @ rows(x)
+    else:
+        sums = add_up(x, dims, keepdims=keepdim)
+    return sums if divisor == 1 else sums / divisor
+
+
+def _adds_well(x: Array, dims: Dims) -> bool:
+    """Few terms are safe, and so is one run of memory, which NumPy adds in pairs."""
+    return _count(x, dims) <= MANY or (x.flags.c_contiguous and min(dims) == x.ndim - len(dims))
 
 
 def _sum_rule(grad: Array, out: Array, x: Array, dims: Dims, keepdim: bool) -> Array:
@@ -48,7 +69,7 @@ def _mean_rule(grad: Array, out: Array, x: Array, dims: Dims, keepdim: bool) -> 
 
 
 def _cumsum(x: Array, dim: int) -> Array:
-    return np.cumsum(x, dim, None if x.dtype.kind == "f" else np.int64)
+    return _narrowed(_accumulate(np.cumsum, x, dim), x)
 
 
 def _cumsum_rule(grad: Array, out: Array, x: Array, dim: int) -> Array:
@@ -57,7 +78,7 @@ def _cumsum_rule(grad: Array, out: Array, x: Array, dim: int) -> Array:
 
 
 total = Op("sum", _sum, [_sum_rule], "1", integers=True)
-mean = Op("mean", lambda x, dims, keepdim: _sum(x, dims, keepdim) / _count(x, dims), [_mean_rule], "1/n")
+mean = Op("mean", lambda x, dims, keepdim: _sum(x, dims, keepdim, _count(x, dims)), [_mean_rule], "1/n")
 cumsum = Op("cumsum", _cumsum, [_cumsum_rule], "grad, summed from the end", integers=True)
 
 # Products
@@ -76,7 +97,7 @@ def _others(x: Array) -> Array:
 
 
 def _prod(x: Array, dims: Dims, keepdim: bool) -> Array:
-    return multiply_up(x, dims, None if x.dtype.kind == "f" else np.int64, keepdims=keepdim)
+    return _narrowed(_accumulate(multiply_up, x, dims, keepdims=keepdim), x)
 
 
 def _prod_rule(grad: Array, out: Array, x: Array, dims: Dims, keepdim: bool) -> Array:
@@ -97,7 +118,7 @@ def _extreme_rule(grad: Array, out: Array, x: Array, dims: Dims, keepdim: bool, 
     grad = _align(grad, x, dims)
     if first:
         return mask(grad, chosen & (np.cumsum(chosen, dims[0], np.int32) == 1))
-    return mask(grad / add_up(chosen, dims, x.dtype, keepdims=True), chosen)
+    return mask(grad / _sum(chosen, dims, True).astype(x.dtype), chosen)
 
 
 amax = Op(
@@ -119,10 +140,11 @@ amin = Op(
 
 
 def _norm(x: Array, dims: Dims, keepdim: bool, p: float) -> Array:
-    # Scaling by a power of two is exact, and keeps the powers from overflowing or vanishing.
-    _, exponent = np.frexp(largest(abs(x), dims, keepdims=True, initial=0))
-    scaled = _sum(abs(np.ldexp(x, -exponent)) ** p, dims, keepdim) ** (1 / p)
-    return np.ldexp(scaled, exponent.reshape(scaled.shape))
+    # Scaling keeps the powers from overflowing or vanishing. By a power of two, it is exact too.
+    top = largest(abs(x), dims, keepdims=True, initial=0)
+    scale = np.ldexp(x.dtype.type(0.5), np.frexp(top)[1]) if p <= 2 else np.nan_to_num(top + (top == 0))
+    scaled = _sum(abs(x / scale) ** p, dims, keepdim) ** (1 / p)
+    return scaled * scale.reshape(scaled.shape)
 
 
 def _norm_rule(grad: Array, out: Array, x: Array, dims: Dims, keepdim: bool, p: float) -> Array:
@@ -145,7 +167,7 @@ def _shift(x: Array, dims: Dims) -> Array:
 
 def _normaliser(exps: Array, dims: Dims) -> Array:
     """Their sum. One of them is exp(0), unless a mask hid the whole row: then 1 keeps it at 0."""
-    return np.maximum(add_up(exps, dims, keepdims=True), 1)
+    return np.maximum(_sum(exps, dims, True), 1)
 
 
 def _softmax(x: Array, dims: Dims) -> Array:

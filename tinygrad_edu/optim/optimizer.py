@@ -26,13 +26,14 @@ class Optimizer:
             raise TypeError("An optimizer takes a list of tensors: pass model.parameters(), or [w, b].")
         self.defaults, self.param_groups = defaults, list[Group]()
         self.state: dict[Tensor, dict[str, Any]] = defaultdict(dict)
+        self._spent: list[Any] = []  # see zero_grad
         if not (params := list(params)):
             raise ValueError("There are no parameters to optimize. Are the model's weights wrapped in nn.Parameter?")
         for group in params if isinstance(params[0], dict) else [{"params": params}]:
             self.add_param_group(group)
 
     def add_param_group(self, param_group: Group) -> None:
-        given = param_group["params"]
+        given = self._supported(param_group)["params"]
         if isinstance(given, set):
             raise TypeError("A set has no fixed order, so its saved state could not be restored. Pass a list.")
         params = [p[1] if isinstance(p, tuple) else p for p in ([given] if isinstance(given, Tensor) else given)]
@@ -50,6 +51,11 @@ class Optimizer:
             {"params": [], **self.defaults, **param_group} | {"params": list(dict.fromkeys(params))}
         )
 
+    def _supported(self, group: Group) -> Group:
+        if group.get("maximize") and "maximize" not in self.defaults:
+            raise ValueError("maximize is not supported. Minimise the negative of the objective instead.")
+        return group
+
     def _parameters(self) -> list[Tensor]:
         return [p for group in self.param_groups for p in group["params"]]
 
@@ -57,7 +63,7 @@ class Optimizer:
         """Forget the gradients. Otherwise the next backward pass adds to them."""
         # Hold the old ones until step(). Freed now, they would let the allocator hand the last step's
         # memory back to the system, and the forward pass would have to fault it all in again.
-        self._spent: list[Any] = []
+        self._spent = []
         for group in self.param_groups:
             for p in group["params"]:
                 self._spent.append(p._grad)
@@ -111,7 +117,8 @@ class Optimizer:
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Take up saved settings and state. If they do not fit, nothing changes."""
         saved = copy.deepcopy(state_dict)
-        groups, misfit = saved["param_groups"], "This state was saved for another optimizer or model: {}."
+        groups = list(map(self._supported, saved["param_groups"]))
+        misfit = "This state was saved for another optimizer or model: {}."
         have, want = ([len(group["params"]) for group in side] for side in (groups, self.param_groups))
         if have != want:
             raise ValueError(misfit.format(f"its groups hold {have} parameters, not {want}"))

@@ -113,9 +113,9 @@ class Base(Sharing):
 
     def _dims(self, dim: Any) -> tuple[int, ...]:
         """One dim, several, or with None all of them."""
-        if dim is None:
+        if dim is None or (isinstance(dim, tuple | list) and not dim):
             return tuple(range(self._array.ndim))
-        dims = tuple(map(self._dim, dim)) or self._dims(None) if isinstance(dim, tuple | list) else (self._dim(dim),)
+        dims = tuple(map(self._dim, dim)) if isinstance(dim, tuple | list) else (self._dim(dim),)
         return dims if self._array.ndim else ()
 
     @staticmethod

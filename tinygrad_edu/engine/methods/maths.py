@@ -36,7 +36,7 @@ def _reflected(op: Op) -> Callable[[Any, Any], Any]:
 
 def _untracked(function: Callable[..., Any], reflected: bool = False) -> Callable[..., Any]:
     """A method for a function that has no gradient to give, such as a comparison."""
-    op = Op(function.__name__, function, lambda: None, integers=True)
+    op = Op(function.__name__, function, [function] * 2, integers=True)  # never recorded: it is for `promote`
 
     def method(self: Any, *others: Any, other: Any = ...) -> Any:
         others = others if other is ... else (other,)

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ... import ops
+from ..arrays import to_array
 from ..dtypes import DTYPES
 from ..modes import mode
 from .base import Base
@@ -34,8 +35,14 @@ def _expand_dims(a: Any, axis: Any) -> Any:
 
 
 def _logaddexp(a: Any, b: Any) -> Any:
-    shape = np.broadcast_shapes(np.shape(a), np.shape(b))
-    return ops.stack(ops.expand(a, shape=shape), ops.expand(b, shape=shape), dim=0).logsumexp(0)
+    both = ops.where(True, a, b), ops.where(False, a, b)  # each broadcast against the other, in one dtype
+    return ops.stack(*both, dim=0).logsumexp(0)
+
+
+def _outer(a: Any, b: Any) -> Any:
+    partner = (a if isinstance(a, Base) else b)._array.dtype
+    a, b = (x if isinstance(x, Base) else to_array(x, floats=partner) for x in (a, b))
+    return a.reshape(-1, 1) * b.reshape(-1)
 
 
 # Parameters keep NumPy's names. A call with any other parameter counts as unknown.
@@ -67,7 +74,7 @@ TRANSLATIONS: dict[Any, Callable[..., Any]] = {
     np.cumsum: lambda a, axis=None: a.flatten().cumsum(0) if axis is None else a.cumsum(axis),
     np.linalg.norm: _norm,
     np.dot: _dot,
-    np.outer: lambda a, b: np.reshape(a, (-1, 1)) * np.ravel(b),
+    np.outer: _outer,
     np.clip: lambda a, a_min=None, a_max=None: ops.clamp(
         a, -math.inf if a_min is None else a_min, math.inf if a_max is None else a_max
     ),

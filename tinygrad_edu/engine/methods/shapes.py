@@ -16,14 +16,7 @@ class Shapes(Indexing):
     def reshape(self, *size: Any, shape: Any = None) -> Self:
         """A view where the layout in memory allows one, and otherwise a copy."""
         self._exposed()
-        result = self._op(ops.reshape, shape=sizes(size if shape is None else [shape]))
-        if result._base is None and not (self._home()._array.flags.c_contiguous or self._borrowed):
-            # An op chose this layout, not the user, who may expect a write to the result to reach back.
-            if not self._shared:
-                self._array = self._array.copy()
-                return self.reshape(result.shape)
-            result._array.flags.writeable = False
-        return result
+        return self._op(ops.reshape, shape=sizes(size if shape is None else [shape]))
 
     def view(self, *shape: Any, size: Any = None) -> Self:
         result = self.reshape(*shape, shape=size)
@@ -108,7 +101,8 @@ class Shapes(Indexing):
     def split(self, split_size: Any, dim: int = 0) -> tuple[Self, ...]:
         """Pieces of one size, or of the sizes listed."""
         n, listed = self.size(dim), isinstance(split_size, tuple | list)
-        if sum(split_size) != n or min(split_size) < 0 if listed else split_size < min(n, 1):
+        fits = (sum(split_size) == n and min(split_size) >= 0) if listed else split_size >= min(n, 1)
+        if not fits:
             raise ShapeError(f"Pieces of size {split_size} cannot make up dim {dim}, which has size {n}.")
         edges = np.cumsum([0, *split_size]).tolist() if listed else [*range(0, n or 1, split_size or 1), n]
         return tuple(self[ops.along(self._dim(dim), slice(*span))] for span in itertools.pairwise(edges))

@@ -16,6 +16,7 @@ class Sharing:
     _array: Array  # an ndarray, or for speed a NumPy scalar until something needs its memory
     _node: Node | None
     _grad: Any = None
+    _leaf: Node | None = None  # its node as a leaf, which is kept while it is frozen
     _shared = False  # another tensor or array may use the same memory
     _borrowed = False  # NumPy code can write to the memory, and we would not know
     _base: Any = None  # for a view, the tensor that it is a view of
@@ -74,4 +75,4 @@ class Sharing:
                 kept = original.copy()
             node.values[i + 1] = kept
             if type(original) is np.ndarray:
-                node.sources = {**(node.sources or {}), i: ref(original)}
+                node.note_source(i, original)

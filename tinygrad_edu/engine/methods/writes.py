@@ -60,7 +60,7 @@ class Writes(Reductions):
     @property
     def data(self) -> Any:
         """The same memory, untracked. Assign to it to give the tensor new numbers."""
-        return self._lend(self._wrap(self._exposed()))
+        return self.detach()  # type: ignore[attr-defined]
 
     @data.setter
     def data(self, value: Any) -> None:
@@ -124,6 +124,10 @@ class Writes(Reductions):
                 "This changes a leaf that requires grad, or a view of one, while ops are being recorded. "
                 "Put the update under `with tg.no_grad():`, or work on a .clone()."
             )
+        if self._node and not node:
+            raise RuntimeError(
+                "This is a tracked view of a tensor that is no longer tracked. Write to a .clone() of it."
+            )
         tracked = node is not None or any(isinstance(x, Base) and x._current_node() for x in operands)
         if tracked and not self.dtype.is_floating_point:
             raise TypeError(f"A tracked value written to a tensor of {self.dtype} would lose its gradient. Use floats.")
@@ -133,7 +137,7 @@ class Writes(Reductions):
         array = self._exposed()
         if not array.flags.writeable:
             raise RuntimeError(
-                "This tensor is read-only: it is expanded, or a view or reshape that had to be copied, "
+                "This tensor is read-only: it is expanded, or a .view() that had to be copied, "
                 "or made from a read-only array. Write to a .clone() of it."
             )
         return array
@@ -152,10 +156,11 @@ class Writes(Reductions):
             )
         if not np.can_cast(new._array.dtype, array.dtype, "same_kind"):
             raise RuntimeError(f"A result of {new.dtype} cannot go in place of {self.dtype}. Call .float() first.")
-        if not (recorded and new._node) or self._shared or not (array.ndim == 0 or array.flags.writeable):
-            return self.copy_(new)
-        # Nothing else can see this memory, so move the handle and leave the old numbers to the graph.
-        return self._become(new.to(self.dtype))
+        if recorded and new._node and not self._shared:
+            # Nothing else can see this memory, so move the handle and leave the old numbers to the graph.
+            self._writable()
+            return self._become(new.to(self.dtype))
+        return self.copy_(new)
 
     def _spare(self, x: Any) -> Any:
         return x.clone() if isinstance(x, Writes) and owner(x._array) is owner(self._array) else x
@@ -168,11 +173,11 @@ class Writes(Reductions):
 
     def _reshape_in_place(self, view: Self) -> Self:
         if not self._must_record() and self._node:
-            view._node = self._node
             if self._node.op:
                 raise RuntimeError("The graph holds this tensor's shape. Write x = x.unsqueeze(dim) instead.")
-        if self._base is None:
-            self._last_write = self._last_write and view._node
+            view._node = self._node  # a leaf stays a leaf
+        if self._base is None and self._last_write:
+            self._last_write = view._node  # its views must now find themselves in the new shape
         return self._become(view)
 
     def _write(self, key: tuple[Any, ...], value: Any) -> Self:
@@ -205,9 +210,10 @@ class Writes(Reductions):
         """Where `part[key]` lies in this tensor, as an index that nothing else can change."""
         if part is self:
             return [k if type(k) in PLAIN else k.copy() for k in key]
-        if not self.ndim:
-            raise RuntimeError("A tracked number cannot be changed through a view. Write to the number itself.")
-        return [np.array(index[key]) for index in locate(part._array, self._array)]
+        if self.ndim:
+            return list(locate(part._array, self._array, key))
+        chosen = part._array[key]  # of a single number, a view has one element to choose, or none
+        return [*[None] * chosen.ndim, ...] if chosen.size else [False]
 
     def _preserve(self) -> None:
         """Before the first of a run of writes, give the graph its own copy of the old numbers."""

@@ -17,6 +17,8 @@ from ...engine.tensor import Tensor
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """input @ weightᵀ + bias"""
+    if weight._array.ndim == 1:
+        return input @ weight if bias is None else input @ weight + bias
     return weight._apply(ops.linear, (input, weight, bias), NO_OPTIONS)
 
 

@@ -35,8 +35,7 @@ def binary_cross_entropy(input: Tensor, target: Tensor, weight: Any = None, *, r
     """−y·log(p) − (1 − y)·log(1 − p), for probabilities p."""
     _check_probabilities(input, "input", "Apply sigmoid first, or use BCEWithLogitsLoss.")
     _check_probabilities(target := _matching(input, target), "target", "Label the classes 0 and 1.")
-    losses = ops.bce(input, target)
-    return _reduce(losses if weight is None else losses * weight, reduction)
+    return _reduce(_weighted(ops.bce(input, target), weight), reduction)
 
 
 def binary_cross_entropy_with_logits(
@@ -49,8 +48,8 @@ def binary_cross_entropy_with_logits(
         return ops.mean_bce_with_logits(input, target)
     losses = ops.bce_with_logits(input, target)
     if pos_weight is not None:
-        losses = losses + (pos_weight - 1) * target * ops.softplus(-_unless_zero(target, input))
-    return _reduce(losses if weight is None else losses * weight, reduction)
+        losses = losses + _weighted(target * ops.softplus(-_unless_zero(target, input)), pos_weight - 1)
+    return _reduce(_weighted(losses, weight), reduction)
 
 
 def nll_loss(
@@ -142,7 +141,18 @@ def _matching(input: Tensor, target: Any) -> Tensor:
             f"Predictions of shape {have} do not match targets of shape {want}. Broadcasting them would compare "
             "every prediction with every target. Reshape one, as in target.reshape(prediction.shape)."
         )
-    return target
+    is_whole = input._array.dtype.kind != "f" and target._array.dtype.kind != "f"
+    return target * 1.0 if is_whole else target  # a difference of bytes would wrap round
+
+
+def _weighted(losses: Tensor, weight: Any) -> Tensor:
+    result = losses if weight is None else losses * weight
+    if result.numel() != losses.numel():
+        raise ShapeError(
+            f"Weights of shape {tuple(np.shape(weight))} would multiply every loss, of shape {tuple(losses.shape)}, "
+            "by every weight. Reshape them to match."
+        )
+    return result
 
 
 def _is_one(size: int) -> bool:
