@@ -248,3 +248,8 @@ def test_the_advice_for_a_pytorch_pickle_works(zipped, torch, tmp_path):
     advice = str(caught.value).rpartition("PyTorch: ")[2]
     exec(advice, {"torch": torch, "OLD": old, "NEW": new})
     assert {key: x.tolist() for key, x in tg.load(new).items()} == {"w": [[0, 1], [2, 3]], "tied": [[0, 2], [1, 3]]}
+
+
+def test_swapped_arguments():
+    with pytest.raises(TypeError, match=r"save\(what, path\)"):
+        tg.save("model.safetensors", {})

@@ -59,6 +59,8 @@ if TYPE_CHECKING:
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("DataLoader", "Dataset", "TensorDataset"):
+        raise AttributeError(f"{name} is in tinygrad_edu.utils.data.")
     if name not in _LAZY:
         raise AttributeError(f"tinygrad_edu has no '{name}'. If PyTorch has, it is outside the part that we cover.")
     module = importlib.import_module(f".{_LAZY[name] or name}", __name__)

@@ -39,6 +39,8 @@ def save(obj: Any, f: File) -> None:
     >>> tg.load("run.safetensors")
     {'epoch': 3, 'weight': tensor([1., 1.])}
     """
+    if not isinstance(f, str | os.PathLike) and not hasattr(f, "write"):
+        raise TypeError(f"Cannot save to a {type(f).__name__}. The order is save(what, path).")
     packer = _Packer()
     try:
         outline = json.dumps({"version": VERSION, "value": packer.pack(obj, ())}, separators=(",", ":"))

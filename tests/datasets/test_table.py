@@ -52,3 +52,11 @@ def test_rows_and_targets_must_pair_up():
 
 def test_repr_shows_shapes():
     assert repr(numbered()) == "Table(X: (10, 1), y: (10,))"
+
+
+def test_arrays_will_do_but_a_gap_is_not_standardised():
+    X = np.arange(10.0)[:, None]
+    assert Table(X, np.arange(10)).split(standardise=True)[0].X.mean().item() == pytest.approx(0)
+    X[3] = np.nan
+    with pytest.raises(ValueError, match="NaN"):
+        Table(X, np.arange(10)).split(standardise=True)

@@ -246,6 +246,26 @@ def test_a_new_op_has_every_order_and_broadcasts():
     assert (hypot(3.0, 4.0), repr(hypot)) == (5, "Op('hypot')")
 
 
+def test_an_op_of_one_input_may_give_its_rule_without_a_list():
+    x = leaf([0.0, 0.0])
+    tg.Op("sine", np.sin, lambda grad, out, x: grad * np.cos(x))(x).sum().backward()
+    assert x.grad.tolist() == [1, 1]
+
+
+@pytest.mark.parametrize("rules", [[lambda x: x], [], [lambda grad, out, x: x.cos()]])
+def test_a_misdeclared_rule_is_named(rules):
+    with pytest.raises(Exception, match="(?s)gradient of mine.*one for each input"):
+        tg.Op("mine", np.sin, rules)(leaf([1.0])).backward()
+
+
+def test_small_weights_outlive_their_update():
+    w = leaf([1.0, 2.0])
+    loss = w @ w
+    loss.backward()
+    tg.optim.SGD([w], lr=1).step()
+    assert loss.grad_fn.intact_values()[1].tolist() == [1, 2]
+
+
 def test_an_ops_own_error_is_left_as_it_is():
     with pytest.raises(ValueError, match="^invalid literal"):
         tg.Op("mine", lambda x: int("?"), [None])(tg.ones(1))

@@ -33,7 +33,8 @@ def test_tensor_takes(data, dtype, numbers):
 
 def test_missing_values_in_a_table_stay_visible():
     table = pd.DataFrame({"a": pd.array([1, None], "Int64"), "b": [1.0, 2.0]})
-    assert tg.tensor(table).isnan().tolist() == [[False, False], [True, False]]
+    with pytest.warns(UserWarning, match=r"missing values.*\['a'\].*fillna"):
+        assert tg.tensor(table).isnan().tolist() == [[False, False], [True, False]]
 
 
 def test_tensor_copies_and_from_numpy_shares():

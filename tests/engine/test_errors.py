@@ -51,6 +51,8 @@ MISTAKES = {
     "cannot be negative": lambda: tg.zeros(-1),
     "never lead from 0 to 3": lambda: tg.arange(0, 3, -1),
     "CPU only": lambda: V.cuda(),
+    "is in tinygrad_edu.utils.data": lambda: tg.DataLoader,
+    r"tensor\(\[1, 2, 3\]\)": lambda: tg.tensor(1, 2),
     "no 'fft'": lambda: tg.fft,
     # Random numbers
     "Pass size": lambda: tg.normal(0, 1),

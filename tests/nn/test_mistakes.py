@@ -26,6 +26,12 @@ MISTAKES = {
     "'act' must be a Module": lambda: nn.Sequential().add_module("act", tg.relu),
     "by every weight": lambda: F.binary_cross_entropy(COLUMN, COLUMN, tg.ones(2)),
     "multiply every loss": lambda: F.binary_cross_entropy_with_logits(COLUMN, COLUMN, pos_weight=tg.ones(2)),
+    "got a tuple of 2.*An RNN returns": lambda: nn.Sequential(nn.LSTM(3, 2), nn.Linear(2, 1))(SCORES),
+    "got tuple.*pick the part": lambda: F.cross_entropy((SCORES, None), LABELS),
+    "end with a return": lambda: F.mse_loss(None, COLUMN),
+    r"The order is \(scores, labels\)": lambda: F.cross_entropy(LABELS, SCORES),
+    r"tg.load\(path\)": lambda: nn.Linear(1, 1).load_state_dict("model.safetensors"),
+    r"checkpoint\['model'\]": lambda: nn.Linear(1, 1).load_state_dict({"epoch": 1, "model": {"weight": SCORES}}),
     "has no forward": lambda: nn.Module()(SCORES),
     "would never be trained": lambda: setattr(nn.Linear(1, 1), "weight", tg.ones(1, 1)),
     r"nn.ReLU\(\) rather than nn.ReLU": lambda: nn.Sequential(nn.ReLU),
@@ -54,7 +60,7 @@ MISTAKES = {
     # Losses
     r"\(2, 1\) do not match targets of shape \(2,\)": lambda: F.mse_loss(COLUMN, tg.zeros(2)),
     "every prediction with every target": lambda: F.binary_cross_entropy_with_logits(COLUMN, tg.zeros(2)),
-    "squeeze a column": lambda: F.cross_entropy(SCORES, LABELS[:, None]),
+    "Squeeze a column": lambda: F.cross_entropy(SCORES, LABELS[:, None]),
     "Label 3 is out of range.*0 to 2": lambda: F.cross_entropy(SCORES, LABELS + 2),
     "Label -1 is out of range": lambda: F.nll_loss(SCORES, LABELS - 1, ignore_index=0),
     "Label values must be integers": lambda: F.cross_entropy(SCORES, LABELS.float()),
@@ -112,6 +118,11 @@ def test_squashing_twice_gets_a_warning_at_the_users_line(loss, squash, target):
     assert caught[0].filename == __file__
     with warnings.catch_warnings(action="error"):
         loss(scores.log_softmax(1), target)
+
+
+def test_one_column_of_scores_gets_a_warning():
+    with pytest.warns(UserWarning, match="one class"):
+        F.cross_entropy(COLUMN, LABELS * 0)
 
 
 def test_an_empty_batch_sums_to_zero():

@@ -75,3 +75,7 @@ def test_a_generator_repeats_the_text():
 def test_generation_refuses_nonsense(model, prefix, temperature, message):
     with pytest.raises(ValueError, match=message):
         generate(model, AB, prefix, 3, temperature)
+
+
+def test_a_string_prefix_is_cut_as_the_vocabulary_is():
+    assert generate(always(1.0, 2.0, 1.0), Vocabulary(["the", "cat"]), "the cat", 1, 0) == ["the", "cat", "the"]

@@ -3,6 +3,7 @@ import tracemalloc
 from collections import namedtuple
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import tinygrad_edu as tg
@@ -162,3 +163,11 @@ def test_an_endless_sampler_starts_at_once():
 def test_mistakes_are_explained(mistake, message):
     with pytest.raises((TypeError, ValueError, NotImplementedError), match=message):
         mistake()
+
+
+def test_pandas_goes_through_a_tensor_dataset():
+    table = pd.DataFrame({"x": [1.0, 2.0], "y": [0, 1]}, index=[7, 3])
+    ((X, y),) = DataLoader(TensorDataset(table[["x"]], table.y), batch_size=2)
+    assert (X.tolist(), y.tolist()) == ([[1], [2]], [0, 1])
+    with pytest.raises(TypeError, match="TensorDataset"):
+        DataLoader(table)

@@ -58,7 +58,7 @@ class _Watcher:
             result._node.line = line
         made = _worst(result._array)
         # An infinity that was put in on purpose, as a mask or padding is, may be passed along.
-        if made == "NaN" or (made and op is not ops.pad and not any(map(_worst, inputs))):
+        if made == "NaN" or (made and op is not ops.unfold and not any(map(_worst, inputs))):
             verb = "was given" if "NaN" in map(_worst, inputs) else "made"
             raise AnomalyError(f"{op.name} {verb} {made} in the forward pass, at\n{line}\n{_advice(op, inputs)}")
 
@@ -108,7 +108,10 @@ REMEDIES = {
 def _advice(op: Op, inputs: list[Any]) -> str:
     arrays = [x for x in map(_numbers, (x for x in inputs if not isinstance(x, Lost))) if x.size]
     ranges = [
-        f"{x.item():.4g}" if x.size == 1 else f"shape {x.shape}, from {x.min():.4g} to {x.max():.4g}" for x in arrays
+        f"{x.item():.4g}"
+        if x.size == 1
+        else f"shape {x.shape}, from {np.fmin.reduce(x, None):.4g} to {np.fmax.reduce(x, None):.4g}"
+        for x in arrays
     ]
     remedy = REMEDIES.get(op.name, "Check the data for NaN. If the numbers are huge, lower the learning rate.")
     return f"Its inputs: {'; '.join(ranges[:4])}.\n{remedy}"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from ..engine.creation import as_tensor
 from ..engine.dtypes import get_default_dtype
 from ..engine.generator import Generator
 from ..engine.random import randperm
@@ -26,6 +27,8 @@ class Table:
     credit: str = ""
 
     def __post_init__(self) -> None:
+        for name in ("X", "y"):  # arrays and pandas objects will do
+            object.__setattr__(self, name, as_tensor(getattr(self, name)))
         if len(self.X) != len(self.y):
             raise ValueError(f"X has {len(self.X)} rows but y has {len(self.y)}. Give one target for each example.")
 
@@ -46,6 +49,10 @@ class Table:
         train, test = order[held_out:], order[:held_out]
         X = self.X
         if standardise:
+            if not X.isfinite().all():
+                raise ValueError(
+                    "X has NaN or inf, which standardising would spread to its whole column. Fill them in."
+                )
             seen = X[train].double()
             spread = seen.std(0, correction=0).where(seen.amax(0) > seen.amin(0), 1)  # a constant cannot be scaled
             X = ((X - seen.mean(0)) / spread).to(X.dtype if X.is_floating_point() else get_default_dtype())

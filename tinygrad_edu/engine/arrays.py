@@ -1,14 +1,19 @@
 """From what users pass to NumPy arrays, with an explanation when that cannot be done."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 
 from ..ops import Array
 from .dtypes import DTYPES, get_default_dtype, lookup
+from .errors import users_frame
 
 # Inputs that ops take as they are: numbers, and the parts of an index.
 PLAIN = {int, float, bool, slice, type(None), type(...)}
+
+
+TUPLE_ADVICE = "An RNN returns (output, state), and max(dim) returns (values, indices): pick the part that you need."
 
 
 def to_array(data: Any, dtype: Any = None, floats: Any = None) -> Array:
@@ -47,6 +52,8 @@ def to_operand(value: Any, partner: Any = None) -> Any:
         return value.item()  # as a Python number, it cannot widen float32
     if isinstance(value, np.ndarray) and value.dtype in DTYPES:
         return np.asarray(value)
+    if isinstance(value, tuple) and value and hasattr(value[0], "_array") and np.ndim(value[0]):
+        raise TypeError(f"Expected a tensor, but got a tuple of {len(value)}. {TUPLE_ADVICE}")
     return to_array(value, floats=partner)
 
 
@@ -76,6 +83,13 @@ def _from_pandas(table: Any) -> Array:
             f"A tensor holds numbers, but these columns do not: {words}. "
             "Drop them, or encode them with pandas.get_dummies or .astype('category').cat.codes."
         )
+    if gaps := [
+        name for name, column in (table.items() if table.ndim == 2 else [(table.name, table)]) if column.hasnans
+    ]:
+        message = (
+            f"These columns have missing values, which become NaN and spoil any loss: {gaps}. Use fillna or dropna."
+        )
+        warnings.warn(message, stacklevel=users_frame()[1])
     array = table.to_numpy()
     return table.to_numpy(float, na_value=np.nan) if array.dtype == object else array
 

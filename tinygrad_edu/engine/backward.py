@@ -154,6 +154,7 @@ def _node_of(tensor: Any, role: str) -> Node:
     if node is None:
         raise RuntimeError(
             f"This {role} is not tracked, so there is no gradient to find. Make the inputs with requires_grad=True, "
-            "and compute from them outside no_grad, with no .detach(), .item() or argmax on the way."
+            "and compute from them outside no_grad, with no .detach(), .item() or argmax on the way. "
+            "In an update, write w -= lr * w.grad: under no_grad, w = w - ... makes a new, untracked w."
         )
     return node

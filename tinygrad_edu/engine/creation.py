@@ -43,6 +43,8 @@ def tensor(data: Any, dtype: Any = None, **options: Any) -> Tensor:
     >>> tg.tensor([1.0, 2.0], requires_grad=True)
     tensor([1., 2.], requires_grad=True)
     """
+    if isinstance(dtype, int | float):
+        raise TypeError("Pass the numbers as one list, as in tensor([1, 2, 3]).")
     if isinstance(data, Tensor) and data.requires_grad:
         if mode.recording and not options.get("requires_grad"):
             advice = "Use .clone() to keep the gradient, or .detach().clone() to say that you do not want it."

@@ -77,3 +77,11 @@ def already_released(op: Any) -> RuntimeError:
         "something is carried over from the last step: compute it afresh, or detach it, as in state = "
         "state.detach() for an RNN. To go through one graph twice, pass retain_graph=True the first time."
     )
+
+
+def rule_advice(op: Op) -> str:
+    """What the author of a rule that has raised may need to know."""
+    return (
+        f"This happened in the gradient of {op.name}. An Op takes a list of rules, one for each input, such as "
+        "[lambda grad, out, x: grad * np.cos(x)]. They are given NumPy arrays, so write np.cos(x) for x.cos()."
+    )

@@ -57,11 +57,15 @@ class Node:
             self.reusable = owner(values[0]) is owner(values[1])
         self.released = True
         for i, value in enumerate(values):
-            if type(value) is ndarray:
-                if value.size > SMALL:
+            if type(value) is not ndarray:
+                continue
+            if value.size > SMALL:
+                if value.base is None or any(value.strides):  # or it is one number, broadcast
                     values[i] = Lost(value)
-                elif value.base is not None:  # a small view would keep a large array alive
-                    values[i] = Lost(value) if writes.since(self.time, value) else value.copy()
+            elif value.base is not None or (i and (parent := self.parents[i - 1]) and not parent.op):
+                # A small view would keep a large array alive, and a small weight is about to be updated.
+                values[i] = Lost(value) if writes.since(self.time, value) else value.copy()
+                if value.base is not None:
                     self.note_source(i - 1, value)
 
     def note_source(self, position: int, array: Array) -> None:

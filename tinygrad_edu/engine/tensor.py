@@ -31,9 +31,10 @@ class Tensor(Methods):
     tensor(7.)
     """
 
-    def __init__(self, *data: Any) -> None:
+    def __init__(self, *data: Any, requires_grad: bool = False) -> None:
         """PyTorch's older spellings: `Tensor([1, 2])` for these floats, `Tensor(2, 3)` for a shape."""
         self._array, self._node = self._data_or_shape(data, get_default_dtype()), None
+        self.requires_grad = requires_grad
 
     @staticmethod
     def _wrap(array: Array, node: Node | None = None) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import ops
 from ..ops import Array, Op
-from .errors import LostValueError, ShapeError, already_released, overwritten
+from .errors import LostValueError, ShapeError, already_released, overwritten, rule_advice
 from .graph import Node, history
 from .totals import SPARSE, add_in_place
 
@@ -25,7 +25,7 @@ def chain_rule(node: Node, grad: Array, values: list[Any], parents: Parents) -> 
     op: Any = node.op
     rules, arguments, shares = op.rules, (grad, *values), []
     try:
-        together = rules(*arguments, **node.options) if callable(rules) else None
+        together = _listed(rules(*arguments, **node.options)) if callable(rules) else None
         for i, parent in enumerate(parents):
             if parent:
                 share = rules[i](*arguments, **node.options) if together is None else together[i]
@@ -35,7 +35,14 @@ def chain_rule(node: Node, grad: Array, values: list[Any], parents: Parents) -> 
                 shares.append((i, share))
     except LostValueError as lost:
         raise overwritten(op, lost) from None
+    except (AttributeError, IndexError, TypeError, ShapeError) as error:
+        error.add_note(rule_advice(op))
+        raise
     return shares
+
+
+def _listed(grads: Any) -> Any:
+    return grads if type(grads) in (list, tuple) else [grads]
 
 
 def fit(grad: Array, value: Array, op: Op) -> Array:

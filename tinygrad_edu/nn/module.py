@@ -218,7 +218,14 @@ class Module:
 
     def load_state_dict(self, state_dict: Mapping[str, Any], strict: bool = True) -> IncompatibleKeys:
         """Copy saved values in. If any does not fit, none is copied."""
+        if not isinstance(state_dict, Mapping):
+            raise TypeError(
+                f"A state_dict is a dict, not a {type(state_dict).__name__}. Read a file with tg.load(path)."
+            )
         own = self._state()
+        inner = [key for key, value in state_dict.items() if isinstance(value, Mapping) and own.keys() & value.keys()]
+        if inner:
+            raise RuntimeError(f"This is a whole checkpoint. Pass the model's part of it: checkpoint[{inner[0]!r}].")
         keys = IncompatibleKeys(
             [key for key in own if key not in state_dict], [key for key in state_dict if key not in own]
         )

@@ -57,10 +57,13 @@ class _Recurrent(Module):
 
     def _state_parts(self, hx: Any, shape: tuple[int, ...], like: Tensor) -> list[Tensor]:
         if hx is None:
-            return [zeros(shape, dtype=like.dtype if like.is_floating_point() else None)] * self.states
+            zero = zeros((), dtype=like.dtype if like.is_floating_point() else None)
+            return [zero.expand(shape)] * self.states
         parts = list(hx) if isinstance(hx, tuple | list) else [hx]
-        if [part.shape for part in parts] != [shape] * self.states:
-            wanted = f"a pair (h, c), each of shape {shape}" if self.states == 2 else f"one tensor of shape {shape}"
+        wanted = f"a pair (h, c), each of shape {shape}" if self.states == 2 else f"one tensor of shape {shape}"
+        if len(parts) != self.states:
+            raise ShapeError(f"The state must be {wanted}, but {len(parts)} came. Pass None to start from zeros.")
+        if any(part.shape != shape for part in parts):
             raise ShapeError(
                 f"For this input the state must be {wanted}, not {' and '.join(str(tuple(p.shape)) for p in parts)}. "
                 "Has the batch size changed? Pass None to start from zeros."

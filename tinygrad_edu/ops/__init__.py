@@ -4,7 +4,7 @@ from .elementwise import (
     absolute, add, cast, clamp, clone, cos, cosh, div, exp, floor, log, log1p, log2, log10, mask, maximum, minimum,
     mul, neg, normal_cdf, power, relu, remainder, rint, sigmoid, sign, sin, sinh, softplus, sqrt, sub, tanh, where,
 )  # fmt: skip
-from .images import Window, conv2d, fold, pad, unfold
+from .images import Window, conv2d, fold, unfold
 from .indexing import Hole, Patch, add_at, assign, index, scatter_add
 from .losses import bce, bce_with_logits, cross_entropy, mean_bce_with_logits, mean_cross_entropy
 from .matrices import linear, matmul

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from ..engine.creation import full_like
-from ..engine.memory import writes
 from ..engine.modes import enable_grad
 from ..engine.tensor import Tensor
 from ..ops import Array
@@ -79,7 +78,7 @@ class Optimizer:
                 if (grad := p._grad) is not None:
                     w, idle = p._writable(), False
                     self.update(w, grad._array if isinstance(grad, Tensor) else grad, p, group)
-                    writes.note(w)
+                    p._written()
         self._spent = []
         if idle:
             warnings.warn(

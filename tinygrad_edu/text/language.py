@@ -16,6 +16,7 @@ from ..engine.generator import Generator
 from ..engine.modes import no_grad
 from ..engine.tensor import Tensor
 from .ngram import NGramModel
+from .tokens import words
 from .vocabulary import Vocabulary, sequence
 
 PIECE = 512  # steps scored at once, so that a long text needs no more memory than a short one
@@ -53,6 +54,8 @@ def generate(
 
     Below 1, `temperature` favours the likely tokens, and 0 always takes the likeliest. "<unk>" is never drawn.
     """
+    if isinstance(prefix, str) and any(len(token) > 1 for token in vocabulary.decode(range(1, len(vocabulary)))):
+        prefix = words(prefix)  # the vocabulary is of words, so its tokens are not the string's characters
     prefix = list(prefix)
     if not prefix or length < 0 or not temperature >= 0:
         raise ValueError(

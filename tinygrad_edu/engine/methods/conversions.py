@@ -60,7 +60,7 @@ class Conversions(Base):
         if mode.recording and self._current_node():
             raise TrackedError(
                 "Turning a tracked tensor into an array would cut it from the graph. "
-                "To keep the gradient use tg.stack or .clone(). If you want only the numbers, call .detach() first."
+                "For the numbers alone, as in a plot, use .detach() or loss.item(). To keep the gradient, use tg.stack."
             )
         return np.array(self._array, dtype) if copy else np.array(self.numpy(), dtype, copy=copy)
 
@@ -148,6 +148,8 @@ class Conversions(Base):
         if dtype.is_floating_point:
             return self._op(ops.cast, dtype=dtype.dtype)
         return self._wrap(self._array.astype(dtype.dtype))
+
+    astype = to  # so that a rule written for arrays runs on tensors too
 
     def is_floating_point(self) -> builtins.bool:
         return self.dtype.is_floating_point

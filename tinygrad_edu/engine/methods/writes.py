@@ -31,7 +31,7 @@ def _in_place(op: Op, ufunc: np.ufunc) -> Callable[[Any, Any], Any]:
             ufunc(array, value, array)
         except (TypeError, ValueError):  # it does not fit: the long way round will say why
             return self._update(op, other)
-        writes.note(array)
+        self._written()
         return self
 
     return method
@@ -142,6 +142,11 @@ class Writes(Reductions):
             )
         return array
 
+    def _written(self) -> None:
+        writes.note(self._array)
+        if not (self._array.ndim or self._shared):
+            self._array = self._array[()]  # arithmetic on a scalar is ten times as fast as on a 0-d array
+
     def _update(self, function: Callable[..., Any], *operands: Any) -> Self:
         """Replace the numbers by `function(self, *operands)`."""
         recorded, array = self._must_record(*operands), self._array
@@ -198,7 +203,7 @@ class Writes(Reductions):
                 f"A value of shape {np.shape(numbers)} cannot be written to a place of shape {array[key].shape}. "
                 "Reshape it to fit."
             ) from None
-        writes.note(array)
+        self._written()
         if recorded:
             values = [home._array, home._array, numbers, *place]
             home._node = home._last_write = Node(

@@ -1,6 +1,7 @@
 """Convolution and pooling, on images of shape (batch, channels, height, width) or without the batch."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -22,34 +23,32 @@ def conv2d(
     groups: int = 1,
 ) -> Any:
     """Slide each filter over the image. `padding` is a size, "valid" for none, or "same"."""
-    if input.ndim == 3:
-        return conv2d(input[None], weight, bias, stride, padding, dilation, groups)[0]
-    if weight.ndim != 4 or input.shape[1:2] != (weight.shape[1] * groups,) or len(weight) % groups:
+    if weight.ndim != 4 or input.shape[-3:-2] != (weight.shape[1] * groups,) or len(weight) % groups:
         raise ShapeError(
             f"Images of shape {tuple(input.shape)} do not fit filters of shape {tuple(weight.shape)}. Images are "
-            "(batch, channels, height, width), and filters (out, in, height, width). Check in_channels."
+            "(batch, channels, height, width). Check in_channels; for grey images, add the dim with unsqueeze(1)."
         )
-    window = Window(pair(weight.shape[2:]), pair(stride), pair(dilation))
+    window = Window(
+        pair(weight.shape[2:]), pair(stride), pair(dilation), _even(0 if padding in ("same", "valid") else padding)
+    )
     if padding == "same":
         if window.stride != (1, 1):
             raise ValueError(f"padding='same' needs a stride of 1, not {stride}. Give the padding as a size.")
-        down, across = (gap * (k - 1) for k, gap in zip(window.size, window.dilation, strict=True))
-        edges: tuple[int, ...] = down // 2, down - down // 2, across // 2, across - across // 2
-    else:
-        edges = _edges(0 if padding == "valid" else padding)
-    out = ops.conv2d(_padded(input, window, edges, 0), weight, window=window, groups=groups)
-    return out if bias is None else out + bias.reshape(-1, 1, 1)
+        spans = (gap * (k - 1) for k, gap in zip(window.size, window.dilation, strict=True))
+        window = window._replace(padding=tuple((span // 2, span - span // 2) for span in spans))
+    return _batched(lambda x: ops.conv2d(x, weight, bias, window=window, groups=groups), input, window)
 
 
 def max_pool2d(
     input: Tensor, kernel_size: Any, stride: Any = None, padding: Any = 0, dilation: Any = 1, ceil_mode: bool = False
 ) -> Any:
-    if input.ndim == 3:
-        return max_pool2d(input[None], kernel_size, stride, padding, dilation, ceil_mode)[0]
-    window = Window(pair(kernel_size), pair(stride or kernel_size), pair(dilation))
+    window = _pool_window(input, kernel_size, stride, padding, dilation, ceil_mode)
     lowest = -math.inf if input.is_floating_point() else np.iinfo(input._array.dtype).min
-    padded = _padded(input, window, _pool_edges(input, window, padding, ceil_mode), lowest)
-    return ops.amax(ops.unfold(padded, window=window), dims=(2,), keepdim=False, first=True)
+
+    def pool(x: Tensor) -> Any:
+        return ops.amax(ops.unfold(x, window=window, fill=lowest), dims=(2,), keepdim=False, first=True)
+
+    return _batched(pool, input, window)
 
 
 def avg_pool2d(
@@ -60,17 +59,15 @@ def avg_pool2d(
     ceil_mode: bool = False,
     count_include_pad: bool = True,
 ) -> Any:
-    if input.ndim == 3:
-        return avg_pool2d(input[None], kernel_size, stride, padding, ceil_mode, count_include_pad)[0]
-    window = Window(pair(kernel_size), pair(stride or kernel_size))
-    edges = _pool_edges(input, window, padding, ceil_mode)
-    windows = ops.unfold(_padded(input, window, edges, 0), window=window)
-    counted = _edges(padding if count_include_pad else 0)
-    if edges == counted:
-        return windows.mean(2)
-    ones = ops.pad(np.ones((1, 1, *input.shape[2:]), input.dtype), edges=counted, value=1)
-    ones = ops.pad(ones, edges=tuple(np.subtract(edges, counted)), value=0)
-    return windows.sum(2) / ops.unfold(ones, window=window).sum(2)
+    window = _pool_window(input, kernel_size, stride, padding, 1, ceil_mode)
+    counted = _even(padding if count_include_pad else 0)
+    if window.padding == counted:
+        return _batched(lambda x: ops.unfold(x, window=window).mean(2), input, window)
+    sums = _batched(lambda x: ops.unfold(x, window=window).sum(2), input, window)
+    ones = np.ones(window._replace(padding=counted).padded((1, 1, *input.shape[-2:])), input.dtype)
+    return sums / ops.unfold(ones, window=window._replace(padding=tuple(np.subtract(window.padding, counted))))[
+        0, 0
+    ].sum(0)
 
 
 def adaptive_avg_pool2d(input: Tensor, output_size: Any) -> Any:
@@ -94,30 +91,28 @@ def pair(value: Any, least: int = 1) -> tuple[int, int]:
     return sizes[0], sizes[-1]
 
 
-def _edges(padding: Any) -> tuple[int, ...]:
-    """Top, bottom, left and right."""
-    down, across = pair(padding, least=0)
-    return down, down, across, across
+def _even(padding: Any) -> tuple[tuple[int, int], ...]:
+    return tuple((n, n) for n in pair(padding, least=0))
 
 
-def _pool_edges(input: Tensor, window: Window, padding: Any, ceil_mode: bool) -> tuple[int, ...]:
-    edges: list[int] = []
-    for n, pad, k, step, gap in zip(input.shape[-2:], pair(padding, least=0), *window, strict=False):
+def _pool_window(input: Tensor, size: Any, stride: Any, padding: Any, dilation: Any, ceil_mode: bool) -> Window:
+    window, edges = Window(pair(size), pair(stride or size), pair(dilation), _even(padding)), []
+    for n, k, step, gap, (pad, _) in zip(input.shape[-2:], *window, strict=False):
         if 2 * pad > k:
             raise ValueError(f"A padding of {pad} leaves windows of size {k} mostly empty. Use at most {k // 2}.")
         span = gap * (k - 1) + 1
         extra = -(n + 2 * pad - span) % step  # room for one more window, if it starts inside the image
-        edges += [pad, pad + extra if ceil_mode and extra + pad < span else pad]
-    return tuple(edges)
+        edges.append((pad, pad + extra if ceil_mode and extra + pad < span else pad))
+    return window._replace(padding=tuple(edges))
 
 
-def _padded(input: Tensor, window: Window, edges: tuple[int, ...], value: float) -> Tensor:
-    if input.ndim != 4:
+def _batched(slide: Callable[[Tensor], Any], input: Tensor, window: Window) -> Any:
+    """`slide(input)`, for a batch of images or for a single one."""
+    if input.ndim not in (3, 4):
         raise ShapeError(f"Images are (batch, channels, height, width), not shape {tuple(input.shape)}. Reshape them.")
-    padded: Tensor = ops.pad(input, edges=edges, value=value) if any(edges) else input
-    if min(window.stops(padded.shape)) < 1:
+    if min(window.stops(input.shape)) < 1:
         raise ShapeError(
             f"A window of size {window.size} does not fit in images of shape {tuple(input.shape)}. "
             "Pad them, or shrink them less in earlier layers."
         )
-    return padded
+    return slide(input) if input.ndim == 4 else slide(input[None])[0]

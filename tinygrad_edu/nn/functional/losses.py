@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ... import ops
+from ...engine.arrays import TUPLE_ADVICE
 from ...engine.creation import as_tensor
 from ...engine.errors import ShapeError, users_frame
 from ...engine.functions import where
@@ -99,12 +100,18 @@ def _by_label(
 ) -> Tensor:
     """Apply `loss(rows, labels)` to scores with the classes along dim 1. `weighted`: it applies the weights."""
     labels, shape = target._array if isinstance(target, Tensor) else np.asarray(target), input._array.shape
+    if input._array.dtype.kind != "f":
+        raise TypeError("Scores are floats, but these are integers. The order is (scores, labels), with no argmax.")
     labels = labels.reshape(()) if len(shape) == labels.size == 1 else labels
     if not shape or labels.shape != (shape[:1] + shape[2:] if len(shape) > 1 else ()):
         raise ShapeError(
             f"Scores of shape {shape} do not fit labels of shape {labels.shape}. Scores are (batch, classes, ...) "
-            "and labels are (batch, ...): squeeze a column of labels, or reshape a sequence's scores to (-1, classes)."
+            "and labels are class numbers, (batch, ...). Squeeze a column of labels, take argmax(1) of one-hot ones, "
+            "or reshape a sequence's scores to (-1, classes)."
         )
+    if shape[1:] == (1,):
+        message = "With one column of scores there is one class, so nothing to learn. For two, use BCEWithLogitsLoss."
+        warnings.warn(message, stacklevel=users_frame()[1])
     if weight is None and len(shape) == 2 and labels.size and labels.dtype.kind == "i":
         low, high = span(labels)
         if ignore_index < 0 <= low and high < shape[1]:  # the usual case: every label counts, and equally
@@ -133,9 +140,22 @@ def _reduce(losses: Tensor, reduction: str) -> Tensor:
     return losses.sum() if reduction == "sum" else losses
 
 
+def _checked(input: Any) -> Tensor:
+    if not isinstance(input, Tensor):
+        advice = (
+            "Does forward end with a return?"
+            if input is None
+            else TUPLE_ADVICE
+            if isinstance(input, tuple)
+            else "Use tg.tensor."
+        )
+        raise TypeError(f"A loss takes the model's output as a tensor, but got {type(input).__name__}. {advice}")
+    return input
+
+
 def _matching(input: Tensor, target: Any) -> Tensor:
     target = target if isinstance(target, Tensor) else as_tensor(target)
-    have, want = input._array.shape, target._array.shape
+    have, want = _checked(input)._array.shape, target._array.shape
     if have != want and tuple(dropwhile(_is_one, have)) != tuple(dropwhile(_is_one, want)):
         raise ShapeError(
             f"Predictions of shape {have} do not match targets of shape {want}. Broadcasting them would compare "
@@ -180,7 +200,7 @@ def _check_probabilities(x: Tensor, name: str, remedy: str) -> None:
 def _warn_if_squashed(
     input: Tensor, squash: ops.Op, wanted: str = "raw scores, and applies it again. Remove it"
 ) -> None:
-    if input._node and input._node.op is squash:
+    if _checked(input)._node and input._node.op is squash:  # type: ignore[union-attr]
         warnings.warn(
             f"This loss was given the output of {squash.name}, but it takes {wanted}.", stacklevel=users_frame()[1]
         )

@@ -139,21 +139,17 @@ def _cross_entropy(draw: Draw, least: int = 0) -> Any:
     return draw(tensors((rows, classes))), draw(integers((rows,), 0, classes))
 
 
-def _pad(draw: Draw) -> Call:
-    edges = tuple(draw(integers((4,), 0, 3)).tolist())
-    return Call(draw(tensors(shapes(4, 4, max_side=2))), edges=edges, value=draw(one_of(0, 1.5, -np.inf)))
-
-
 def _window(draw: Draw) -> tuple[ops.Window, tuple[int, ...]]:
     """A window, and the shape of images that it fits in."""
     size, stride, dilation, spare, lead = map(tuple, (draw(integers((5, 2), 0, 2)) + 1).tolist())
     sides = [gap * (k - 1) + 2 * more - 1 for k, gap, more in zip(size, dilation, spare, strict=True)]
-    return ops.Window(size, stride, dilation), (*lead, *sides)
+    padding = tuple(map(tuple, draw(integers((2, 2), 0, 2)).tolist()))
+    return ops.Window(size, stride, dilation, padding), (*lead, *sides)
 
 
 def _unfold(draw: Draw) -> Call:
     window, shape = _window(draw)
-    return Call(draw(tensors(shape)), window=window)
+    return Call(draw(tensors(shape)), window=window, fill=draw(one_of(0, 1.5)))
 
 
 def _fold(draw: Draw) -> Call:
@@ -165,7 +161,8 @@ def _conv2d(draw: Draw) -> Call:
     (window, (batch, channels, *sides)), groups = _window(draw), draw(one_of(1, 2))
     x = draw(tensors((batch, channels * groups, *sides)))
     weight = draw(tensors((groups * draw(one_of(1, 2)), channels, *window.size)))
-    return Call(x, weight, window=window, groups=groups)
+    bias = draw(tensors((len(weight),))) if draw(MOSTLY) else None
+    return Call(x, weight, bias, window=window, groups=groups)
 
 
 def _recurrent(gates: int) -> Callable[[Draw], Call]:
@@ -213,7 +210,6 @@ _CALLS: dict[str, Any] = {
     "mean_bce_with_logits": _scores,
     "cross_entropy": lambda draw: _cross_entropy(draw),
     "mean_cross_entropy": lambda draw: _cross_entropy(draw, least=1),
-    "pad": _pad,
     "unfold": _unfold,
     "fold": _fold,
     "conv2d": _conv2d,

@@ -52,6 +52,8 @@ class DataLoader(Generic[Example]):
             if orders:
                 raise ValueError("An IterableDataset has no indices to reorder. Shuffle inside its __iter__.")
             sampler = dataset
+        elif hasattr(dataset, "iloc"):
+            raise TypeError("A pandas table is indexed by label, not by example. Wrap it: TensorDataset(X, y).")
         elif not hasattr(dataset, "__getitem__"):
             raise TypeError(f"A data set needs an index, and a {type(dataset).__name__} has none. Make it a list.")
         elif sampler is None:
@@ -135,5 +137,6 @@ def _require_alike(sizes: list[Any], what: str) -> None:
         if size != sizes[0]:
             raise ShapeError(
                 f"The examples in a batch must have one {what}, but the first has {sizes[0]} and number {i} "
-                f"has {size}. Pad them, in the data set or in a collate_fn."
+                f"has {size}. Pad them, in the data set or in a collate_fn. "
+                "For a pair of tables, use TensorDataset(X, y)."
             )

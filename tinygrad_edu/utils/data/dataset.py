@@ -30,9 +30,10 @@ class IterableDataset(Dataset[Example]):
 
 
 class TensorDataset(Dataset[tuple[Tensor, ...]]):
-    """Example i is row i of each tensor. Arrays will do too: an `np.memmap` is read a batch at a time."""
+    """Example i is row i of each tensor. Arrays and tables will do too: a memmap is read a batch at a time."""
 
     def __init__(self, *tensors: Any) -> None:
+        tensors = tuple(tensor(column) if hasattr(column, "iloc") else column for column in tensors)
         if not tensors or not all(isinstance(column, Tensor | np.ndarray) for column in tensors):
             raise TypeError("TensorDataset takes tensors or arrays one by one, as in TensorDataset(X, y).")
         if len(set(lengths := list(map(len, tensors)))) > 1:
