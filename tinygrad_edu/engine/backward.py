@@ -130,19 +130,20 @@ def _recorded(wrap: Any) -> Step:
 
 
 def _accumulate(tensor: Any, grad: Array, create_graph: bool) -> None:
-    with enable_grad():
-        new = _own_copy(tensor, grad).to(tensor.dtype)
-        if tensor._grad is None:
-            tensor.grad = new
-        elif create_graph or tensor.grad.requires_grad:
-            tensor.grad = tensor.grad + new
-        else:
-            tensor.grad.add_(new)
+    if tensor._grad is None:
+        tensor.grad = _own_copy(tensor, grad).to(tensor.dtype)
+    elif create_graph or tensor.grad._node:
+        with enable_grad():
+            tensor.grad = tensor.grad + _own_copy(tensor, grad)
+    else:
+        tensor.grad.add_(tensor._wrap(grad))
 
 
 def _own_copy(tensor: Any, grad: Array) -> Any:
+    if not isinstance(grad, Base):
+        return tensor._wrap(grad.copy())
     with enable_grad():
-        return ops.clone(grad) if isinstance(grad, Base) else tensor._wrap(grad.copy())
+        return ops.clone(grad)
 
 
 def _listed(tensors: Any) -> list[Any]:

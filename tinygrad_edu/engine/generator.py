@@ -29,11 +29,13 @@ class Generator:
 
     @cached_property
     def _twister(self) -> Any:  # made on first use, because importing np.random takes a while
-        return np.random.RandomState(self._seed & 0xFFFFFFFF)
+        twister: Any = np.random.MT19937(0)
+        twister.state = np.random.RandomState(self._seed & 0xFFFFFFFF).get_state(legacy=False)  # the classic seeding
+        return twister
 
     def state(self) -> Array:
         """Everything that decides the numbers to come, as bytes."""
-        _, key, position, *_ = self._twister.get_state()
+        key, position = self._twister.state["state"].values()
         return np.array([*key, position, math.nan if self._spare is None else self._spare]).view(np.uint8)
 
     def restore(self, state: Array) -> None:
@@ -41,23 +43,26 @@ class Generator:
         if state.dtype != np.uint8 or state.shape != (626 * 8,):
             raise ValueError("This is not a random state of ours. Pass what get_rng_state() returned.")
         *key, position, spare = np.array(state).view(float)
-        self._twister.set_state(("MT19937", np.array(key, np.uint32), int(position)))
+        self._twister.state = {
+            "bit_generator": "MT19937",
+            "state": {"key": np.array(key, np.uint32), "pos": int(position)},
+        }
         self._spare = None if math.isnan(spare) else spare
 
     get_state, set_state = state, restore
 
     def words(self, n: int) -> Array:
-        return self._twister.randint(0, 2**32, n, np.uint32)
+        return self._twister.random_raw(n)
 
     def long_words(self, n: int) -> Array:
-        words = self.words(2 * n).astype(np.uint64)
+        words = self.words(2 * n)
         return words[::2] << 32 | words[1::2]
 
     def uniform(self, n: int, dtype: Any = np.float64) -> Array:
         """n numbers in [0, 1), each with as many random bits as the dtype holds."""
         bits = np.finfo(dtype).nmant + 1
         words = self.long_words(n) if bits > 32 else self.words(n)
-        return (words & (2**bits - 1)).astype(dtype) * 2.0**-bits
+        return (words & (2**bits - 1)).view(np.int64).astype(dtype) * 2.0**-bits
 
     def integers(self, n: int, low: int, high: int) -> Array:
         if low >= high:
@@ -68,36 +73,35 @@ class Generator:
     def normal(self, n: int, dtype: Any) -> Array:
         """n standard normal numbers, by the Box–Muller transform."""
         if n < 16:
-            return np.array([self._one_normal() for _ in range(n)], dtype)
+            return np.array(self._few_normals(n), dtype)
         out = self.uniform(n, np.promote_types(dtype, np.float32))
         out[: n - n % 16] = _box_muller(out[: n - n % 16])
         if n % 16:
             out[-16:] = _box_muller(self.uniform(16, out.dtype))
         return out.astype(dtype, copy=False)
 
-    def _one_normal(self) -> float:
-        if self._spare is not None:
-            spare, self._spare = self._spare, None
-            return spare
-        turn, u = self.uniform(2)
-        radius, angle = math.sqrt(-2 * math.log1p(-u)), 2 * math.pi * turn
-        self._spare = radius * math.sin(angle)
-        return radius * math.cos(angle)
+    def _few_normals(self, n: int) -> list[float]:
+        found = [] if self._spare is None else [self._spare]
+        for turn, u in self.uniform((n - len(found) + 1) // 2 * 2).reshape(-1, 2).tolist():
+            radius, angle = math.sqrt(-2 * math.log1p(-u)), 2 * math.pi * turn
+            found += [radius * math.cos(angle), radius * math.sin(angle)]
+        self._spare = found[n] if len(found) > n else None
+        return found[:n]
 
     def permutation(self, n: int) -> Array:
         """A Fisher–Yates shuffle of 0 … n − 1."""
         places = np.arange(n)
         order = places.tolist()
-        partners = places[:-1] + self.words(max(n - 1, 0)) % (n - places[:-1])
+        partners = places[:-1] + self.words(max(n - 1, 0)).astype(int) % (n - places[:-1])
         for i, j in enumerate(partners.tolist()):
             order[i], order[j] = order[j], order[i]
         return np.array(order, np.int64)
 
     def choose(self, weights: Array, n: int, replacement: bool) -> Array:
         """For each row of weights, n positions, each as likely as its weight is large."""
-        if n == 1 or not replacement:
-            waits = -np.log1p(-self.uniform(weights.size)).reshape(weights.shape)
-            return np.argsort(-weights / waits.astype(weights.dtype), axis=1, kind="stable")[:, :n]
+        if n == 1 or not replacement:  # a race, in which a heavier item tends to arrive sooner
+            speeds = weights / -np.log1p(-self.uniform(weights.size)).reshape(weights.shape).astype(weights.dtype)
+            return speeds.argmax(1) if n == 1 else np.argsort(-speeds, axis=1, kind="stable")[:, :n]
         sums = np.cumsum(weights, axis=1)
         return np.array([np.searchsorted(row / row[-1], self.uniform(n)) for row in sums])
 

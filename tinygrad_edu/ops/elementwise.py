@@ -56,6 +56,10 @@ remainder = Op(
 )
 
 
+def _power(a: Array, b: Array) -> Array:
+    return a * a * a if type(b) in (int, float) and b == 3 else a**b  # NumPy has a quick way for squares only
+
+
 def _base_rule(grad: Array, out: Array, a: Array, b: Array) -> Array:
     # a⁰ is flat, even at a = 0, where the formula would give 0 · ∞.
     if isinstance(b, int | float):
@@ -67,7 +71,7 @@ def _exponent_rule(grad: Array, out: Array, a: Array, b: Array) -> Array:
     return grad * out * np.log(a + (a == 0))  # 0ᵇ is flat too
 
 
-power = Op("pow", operator.pow, [_base_rule, _exponent_rule], ["b·a^(b − 1)", "y·log(a)"], integers=True)
+power = Op("pow", _power, [_base_rule, _exponent_rule], ["b·a^(b − 1)", "y·log(a)"], integers=True)
 
 # Smooth functions
 

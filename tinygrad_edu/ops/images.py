@@ -4,6 +4,7 @@ Results keep the batch innermost in memory. The copies below then move long runs
 where a row of a small image would be too short for NumPy to get up to speed.
 """
 
+import itertools
 import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple, TypeAlias
@@ -40,7 +41,7 @@ class Window(NamedTuple):
     def cells(self, image: tuple[int, ...]) -> Iterator[tuple[Any, ...]]:
         """For each cell of the window, the index of the pixels that it visits in the padded image."""
         (down, across), (step_y, step_x) = self.stops(image), self.stride
-        for i, j in np.ndindex(self.size):
+        for i, j in itertools.product(*map(range, self.size)):
             y, x = i * self.dilation[0], j * self.dilation[1]
             yield ..., slice(y, y + down * step_y, step_y), slice(x, x + across * step_x, step_x)
 

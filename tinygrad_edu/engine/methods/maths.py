@@ -46,8 +46,10 @@ def _untracked(function: Callable[..., Any], reflected: bool = False) -> Callabl
             self._array,
             *(x._array if isinstance(x, Shapes) else to_operand(x, self._array.dtype) for x in others),
         ]
+        values = values[::-1] if reflected else values
+        alike = getattr(values[0], "dtype", None) is getattr(values[-1], "dtype", None)
         try:
-            return self._wrap(function(*promote(op, values[::-1] if reflected else values)))
+            return self._wrap(function(*(values if alike else promote(op, values))))
         except ValueError as error:
             raise misfit(op, values, NO_OPTIONS, error) from None
 

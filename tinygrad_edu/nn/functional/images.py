@@ -85,7 +85,7 @@ def adaptive_avg_pool2d(input: Tensor, output_size: Any) -> Any:
 
 def pair(value: Any, least: int = 1) -> tuple[int, int]:
     """One size for both height and width, or one for each."""
-    sizes = np.ravel(value).tolist()
+    sizes = [value] if type(value) is int else np.ravel(value).tolist()
     if len(sizes) not in (1, 2) or not all(isinstance(n, int) and n >= least for n in sizes):
         raise ValueError(f"Expected a whole number of {least} or more, or a pair of them, but got {value!r}.")
     return sizes[0], sizes[-1]
