@@ -118,7 +118,7 @@ def _extreme_rule(grad: Array, out: Array, x: Array, dims: Dims, keepdim: bool, 
     grad = _align(grad, x, dims)
     if first:
         n = x.shape[dims[0]]
-        countdown = np.arange(n, 0, -1, np.min_scalar_type(-n - 1)).reshape(n, *[1] * (x.ndim - 1 - dims[0]))
+        countdown = np.arange(n, 0, -1, dtype=np.min_scalar_type(-n - 1)).reshape(n, *[1] * (x.ndim - 1 - dims[0]))
         ranks = chosen * countdown  # the first of a tie ranks highest
         return mask(grad, ranks == largest(ranks, dims, keepdims=True))
     return mask(grad / _sum(chosen, dims, True).astype(x.dtype), chosen)
