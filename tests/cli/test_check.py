@@ -103,3 +103,22 @@ def test_it_needs_no_pytest(tmp_path):
     code = "import sys; sys.modules['pytest'] = None; from tinygrad_edu.cli import main; sys.exit(main(sys.argv[1:]))"
     done = subprocess.run([sys.executable, "-c", code, "check", "exp"], capture_output=True, text=True, cwd=tmp_path)
     assert (done.returncode, results(done.stdout)) == (0, {"exp": "ok"})
+
+
+def test_guessed_inputs_reach_past_six_and_a_test_keeps_its_own_count(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    monkeypatch.chdir(tmp_path)
+    relu6 = "relu6 = tg.Op('relu6', lambda x: np.clip(x, 0, 6), [lambda grad, out, x: grad * (x > 0)])\n"
+    (tmp_path / "mine.py").write_text(HEAD + relu6 + "test_sin = testing.gradient_test(tg.sin, examples=3)")
+    assert (main(["check", "mine"]), main(["check", "mine.py", "--seed", "0"])) == (2, 1)
+    printed = capsys.readouterr()
+    assert "Did you mean mine.py?" in printed.err
+    assert results(printed.out) == {"test_sin": "ok", "relu6": "FAILED"}
+    assert re.search(r"test_sin +3 ", printed.out)
+
+
+def test_a_reader_that_stops_early_gets_no_traceback():
+    command = [sys.executable, "-u", "-m", "tinygrad_edu", "check", "exp", "log"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert process.stderr.read() == b""

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import os
 import sys
 
 from .. import __version__
@@ -24,4 +25,8 @@ def main(argv: list[str] | None = None) -> int:
             command = importlib.import_module(f".{name}", __name__)
             command.add_arguments(subparser)
     args = parser.parse_args(argv or ["--help"])
-    return command.run(args)
+    try:
+        return command.run(args)
+    except BrokenPipeError:  # as with `| head`: the reader has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1

@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         f"cases such as tanh or Linear, groups ({', '.join(GROUPS)}), or .py files of your own (default: all built in)"
     )
     parser.add_argument("names", nargs="*", metavar="NAME", help=about)
-    parser.add_argument("--examples", type=_count, default=25, help="for each case (default: 25)")
+    parser.add_argument("--examples", type=_count, help="for each case (default: 25, or what your test says)")
     parser.add_argument("--seed", type=int, help="to repeat a run (default: a fresh one)")
     parser.add_argument("--order", type=_count, help="the highest derivative to check (default: 2)")
 
@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
         bar.set_description(name)
         order = args.order or case.order
         try:
-            outcome = Case(case.code, case.func, case.calls, order).run(args.examples, seed)
+            outcome = Case(case.code, case.func, case.calls, order).run(args.examples or case.examples or 25, seed)
             row = f"{outcome.examples:8}  {outcome.error:11.1e}  {f'1-{order}' if order > 1 else '1':>6}  ok"
         except Exception as error:
             failures.append(f"\n{name}\n{error if isinstance(error, GradcheckError) else _told(error)}")
@@ -60,7 +60,7 @@ def _select(name: str) -> dict[str, Case]:
     if name.endswith(".py"):
         return _load(Path(name))
     if name not in GROUPS and name not in CASES:
-        close = difflib.get_close_matches(name, [*GROUPS, *CASES])
+        close = [f"{name}.py"] if Path(f"{name}.py").is_file() else difflib.get_close_matches(name, [*GROUPS, *CASES])
         hint = f"Did you mean {' or '.join(close)}?" if close else f"The groups are {', '.join(GROUPS)}."
         raise LookupError(f"There is no case called {name}. {hint}")
     return {key: CASES[key] for key in GROUPS.get(name, [name])}

@@ -17,7 +17,7 @@ from .strategies import AWAY_FROM_ZERO, POSITIVE, PROBABILITIES, Domain, Shape, 
 def guess_inputs(func: Callable[..., Any]) -> st.SearchStrategy[Any]:
     """The widest of a few common kinds of input on which the function gives finite numbers."""
     n = _arity(func)
-    for domain in AWAY_FROM_ZERO, POSITIVE, PROBABILITIES, Domain(1.1, 4):
+    for domain in Domain(-12, 12, gap=0.1), AWAY_FROM_ZERO, POSITIVE, PROBABILITIES, Domain(1.1, 4):
 
         def works(*trials: list[Shape], domain: Domain = domain) -> bool:
             return all(_works(func, domain, trial) for trial in trials)

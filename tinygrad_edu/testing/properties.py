@@ -36,11 +36,12 @@ class Case:
     func: Callable[..., Any]
     calls: st.SearchStrategy[Any]
     order: int = 2
+    examples: int | None = None
 
     def run(self, examples: int | None = None, seed: int | None = None, shrink: bool = True) -> Outcome:
         """Check many examples. Raises GradcheckError for the simplest that fails."""
         __tracebackhide__ = True
-        outcome, failure = self._search(examples or hypothesis.settings().max_examples, seed, shrink)
+        outcome, failure = self._search(examples or self.examples or hypothesis.settings().max_examples, seed, shrink)
         if failure:
             # Shrinking cannot move a bad value to a smaller tensor, so look among smaller ones afresh.
             while shrink and (size := _size(failure[0])) and (smaller := self._search(100, seed, True, size)[1]):
@@ -127,11 +128,11 @@ def gradient_test(
         calls = _strategy(args[0])
     else:
         calls = st.builds(Call, *map(_strategy, args), **{key: _strategy(x) for key, x in kwargs.items()})
-    case = Case(_code(func), func, calls, order)
+    case = Case(_code(func), func, calls, order, examples)
 
     def test() -> None:
         __tracebackhide__ = True
-        case.run(examples, seed)
+        case.run(seed=seed)
 
     test.case = case  # type: ignore[attr-defined]
     return test

@@ -28,7 +28,10 @@ def blame(report: Report, subject: Subject, settings: Settings, order: int = 1) 
             report.op, report.pattern = op.name, alone.pattern
             what = f"The rule of {op.name}" + (f" for {rule}" if rule else "")
             if order > 1:
-                why = "is right, but cannot be differentiated again. Use only operators, np.* functions and ops."
+                why = (
+                    "is right, but cannot be differentiated again. Write it with operators, ops and the np.* functions "
+                    "that tensors support. Or check the first derivative alone, with order=1 (--order 1)."
+                )
             elif alone.autograd is not None and not np.isfinite(alone.autograd):
                 why = f"gives {alone.autograd} at {alone.rows[0][1]}."
             else:

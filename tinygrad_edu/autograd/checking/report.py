@@ -3,6 +3,8 @@
 import html
 from dataclasses import dataclass, field
 
+from ...engine.printing import style
+
 
 @dataclass(eq=False, repr=False)
 class Report:
@@ -33,6 +35,9 @@ class Report:
         width = max((len(label) for label, _ in self.rows), default=0)
         table = [f"    {label:{width}}  {value}" for label, value in self.rows]
         return "\n".join([f"Gradient check {self.verdict}: {self.headline}", *table, *self.notes])
+
+    def __str__(self) -> str:
+        return "True" if self and style.package == "torch" else repr(self)  # coursework prints the result
 
     def _repr_html_(self) -> str:
         colour = {"passed": "#2e9e5b", "failed": "#d64541"}.get(self.verdict, "#d99a1c")

@@ -91,7 +91,7 @@ class Subject:
         try:
             return Subject(call, self.inputs + upstream, self.sandbox)
         except Exception as error:
-            raise BrokenRule(f"Recording the backward pass raised {type(error).__name__}: {error}") from error
+            raise BrokenRule(f"recording the backward pass raised {type(error).__name__}: {error}") from error
 
 
 def weights(rng: "np.random.Generator", shape: Any) -> Array:
