@@ -77,7 +77,7 @@ def test_the_graph_of_a_gradient_shows_second_derivatives(seen):
     (slope,) = tg.autograd.grad(y, x, create_graph=True)
     picture = seen(tg.draw([slope, y]))
     assert picture.boxes["x"] == "parameter value 2 grad 12"
-    assert picture.boxes["y"] == "= x^3 value 8"
+    assert picture.boxes["y"] == "= x³ value 8"
     assert "∂slope/∂box" in picture.text
 
 

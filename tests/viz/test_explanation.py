@@ -39,6 +39,11 @@ def test_a_step_has_its_numbers(neuron):
     assert str(step).startswith("a = sigmoid(z)\n")
 
 
+def test_a_quotient_among_factors_is_bracketed():
+    z = tg.tensor(0.5, requires_grad=True)
+    assert "= (−(1/sigmoid(z))·sigmoid(z)·(1 − sigmoid(z)))" in flat(tg.explain(-z.sigmoid().log()))
+
+
 def test_branches_add():
     x = tg.tensor(3.0, requires_grad=True)
     u, v = x.sin(), x * x
@@ -67,7 +72,12 @@ def test_a_broadcast_is_summed():
         (lambda b, a: a - (b - 1), "y = a − (b − 1)", "−1"),
         (lambda b, a: (b + 1).sin(), "y = sin(b + 1)", "cos(b + 1)"),
         (lambda b, a: b * -2, "y = b·(−2)", "−2"),
-        (lambda b, a: b**2, "y = b²", "2·b^(2 − 1)"),
+        (lambda b, a: b**2, "y = b²", "2·b"),
+        (lambda b, a: b**3, "y = b³", "3·b²"),
+        (lambda b, a: b**1, "y = b^1", "1"),
+        (lambda b, a: b**0.5, "y = b^0.5", "0.5·b^(−0.5)"),
+        (lambda b, a: b**-1, "y = b^(−1)", "(−1)·b^(−2)"),
+        (lambda b, a: b**a, "y = b^a", "a·b^(a − 1)"),
         (lambda b, a: b.mean(1), "y = mean(b, dim=1)", "1/2"),
         (lambda b, a: a @ b, "y = a @ b", "aᵀ @ ∂y/∂y"),
         (lambda b, a: b.T, "y = bᵀ", "∂y/∂y, permuted back"),

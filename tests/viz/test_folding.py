@@ -45,6 +45,25 @@ def test_a_small_graph_or_a_higher_limit_folds_nothing(seen):
     assert seen(tg.draw(unrolled(35), limit=200)).count == 142
 
 
+def test_a_small_network_of_single_numbers_is_drawn_whole(seen):
+    def neuron(xs):
+        w = [tg.tensor(0.5, requires_grad=True) for _ in range(len(xs) + 1)]
+        return sum((w * x for w, x in zip(w[1:], xs, strict=True)), w[0]).tanh()
+
+    loss = (neuron([neuron([1.0, -2.0]) for _ in range(3)]) - 1) ** 2
+    assert seen(tg.draw(loss)).count == 24 + 13 + 8
+    assert "the last gives" in seen(tg.draw(loss, limit=20)).boxes["× 2 more"]
+
+
+def test_constants_do_not_count(seen):
+    assert seen(tg.draw(((tg.ones(2, requires_grad=True) + 1) * 2 - 3) / 4, limit=5)).count == 9
+
+
+def test_a_model_of_many_ops_closes_its_layers(seen):
+    net = nn.Sequential(nn.BatchNorm1d(3), nn.ReLU(), nn.Tanh(), nn.Sigmoid(), nn.Linear(3, 2), nn.Softplus())
+    assert "net.0: BatchNorm1d" in seen(tg.draw(net(tg.randn(4, 3, requires_grad=True)).sum())).boxes
+
+
 def test_a_cell_closes_before_it_folds(seen):
     cell, state = nn.LSTMCell(2, 3), None
     for x in tg.randn(20, 1, 2):
@@ -101,4 +120,5 @@ def test_any_model_fits_its_limit(seed, depth, limit):
     for _ in range(rng.choice([1, 2, 6])):
         h = net(h) + h
     svg = tg.draw(h.sum(), depth=depth, limit=limit).pipe(format="svg", encoding="utf-8")
-    assert 2 <= svg.count('class="node"') <= limit
+    constants = svg.count('stroke="#8b94a1" stroke-width="1.2" stroke-dasharray')
+    assert 2 <= svg.count('class="node"') - constants <= limit

@@ -1,5 +1,6 @@
 """The player, in a real browser."""
 
+import re
 import shutil
 
 import numpy as np
@@ -138,12 +139,34 @@ def test_labels_stay_text_and_nan_survives(play):
     assert page.locator(".map span").all_inner_texts() == ["NaN", "1"]
 
 
+def test_a_tall_graph_starts_readable_and_the_view_follows(play):
+    h = tg.ones(2, requires_grad=True)
+    for _ in range(20):
+        h = h.sin()
+    page = play(h.sum())
+    frame = page.locator("main").bounding_box()
+    for steps in (1, 12, 8, 15):
+        press(page, "ArrowRight", steps)
+        now = page.locator(".current").bounding_box()
+        assert now["height"] > 80 and frame["y"] <= now["y"] <= frame["y"] + frame["height"] - now["height"]
+
+
+def test_a_collapsed_module_is_explained_in_the_names_of_the_picture(play):
+    norm, X = nn.BatchNorm1d(2), tg.randn(4, 2, requires_grad=True)
+    y = norm(X)
+    page = play(y.sum(), names={"norm": norm, "X": X, "y": y}, depth=0)
+    for steps, title in ((1, "Through norm: BatchNorm1d"), (4, "Back through norm: BatchNorm1d")):
+        press(page, "ArrowRight", steps)
+        said = page.inner_text("#explanation")
+        assert title in said and "norm.weight" in said and "X" in said and not re.search(r"t\d", said)
+
+
 def test_a_folded_graph_plays_to_its_end(play):
     h = w = tg.tensor(0.5, requires_grad=True)
     for _ in range(100):
         h = (h * w).cos()
     page = play(h, names={"w": w})
     press(page, "ArrowRight", 5)
-    assert "steps are left out" in page.inner_text("#explanation")
+    assert "Back through × 99 more" in page.inner_text("#explanation")
     press(page, "End")
     assert page.locator(".unknown, .waiting, .unreached").count() == 0

@@ -1,3 +1,4 @@
+import json
 import re
 
 import numpy as np
@@ -79,6 +80,27 @@ def test_labels_that_are_unprintable_or_endless(seen):
     a, b = tg.ones(1, requires_grad=True), tg.ones(1)
     boxes = seen(tg.draw(a + b, names={"\x00\ud800": a, "long " * 10_000: b})).boxes
     assert "\\x00\\ud800" in boxes and max(map(len, boxes.values())) < 300
+
+
+def test_a_large_mask_is_counted(seen):
+    x, keep = tg.ones(20, requires_grad=True), tg.arange(20) < 3
+    assert seen(tg.draw(x[keep].sum())).boxes["keep"].endswith("3 True 17 False")
+
+
+@pytest.mark.parametrize("kind", [nn.RNN, nn.GRU, nn.LSTM, nn.LSTMCell])
+def test_a_recurrent_layer_starts_from_a_zero_state(kind, seen):
+    layer, X = kind(2, 3), tg.ones(4, 2)
+    assert "zero state" in seen(tg.draw(layer(X)[0].sum())).boxes
+
+
+@pytest.mark.parametrize("depth", [1, 2])
+def test_arrows_come_down_clear_of_frame_titles(depth):
+    network, X = nn.Sequential(nn.ReLU(), nn.MaxPool2d(2), nn.Flatten()), tg.ones(1, 1, 4, 4, requires_grad=True)
+    layout = json.loads(tg.draw(network(X).sum(), depth=depth, direction="TB").pipe(format="json"))
+    frames = [item for item in layout["objects"] if "lp" in item]
+    title_ends = [float(frame["lp"].split(",")[0]) + 36 * float(frame["lwidth"]) for frame in frames]
+    entries = [next(layout["objects"][n] for n in frame["nodes"] if "id" in layout["objects"][n]) for frame in frames]
+    assert frames and all(float(box["pos"].split(",")[0]) > end for box, end in zip(entries, title_ends, strict=True))
 
 
 def test_direction():

@@ -1,5 +1,8 @@
 """What is shown once backward() has released arrays, or something has overwritten them."""
 
+import gc
+import weakref
+
 import numpy as np
 
 import tinygrad_edu as tg
@@ -26,17 +29,50 @@ def test_a_refilled_buffer_is_not_taken_for_the_input(seen):
 
 
 def test_after_a_step_the_new_weights_are_not_shown_as_the_old(seen):
-    net = nn.Sequential(nn.Linear(20, 20), nn.Linear(20, 1))
+    net = nn.Sequential(nn.Linear(20, 20), nn.Linear(20, 6))
     loss = net(tg.ones(20)).sum()
     loss.backward()
     tg.optim.SGD(net.parameters(), lr=1).step()
     picture = seen(tg.draw(loss))
     assert "value overwritten grad*" in picture.boxes["net.0.weight"]
-    assert "value overwritten grad all" not in picture.boxes["net.0.bias"]
-    assert "retain_graph=True" in picture.text and "earlier backward()" in picture.text
-    assert "before optimizer.step()" in str(tg.explain(loss))
+    assert "Compute the loss again, then draw it." in picture.text and "earlier backward()" in picture.text
+    assert "Compute the loss again, then explain it." in str(tg.explain(loss))
     net.zero_grad(set_to_none=False)
-    assert "grad" not in seen(tg.draw(loss)).boxes["net.0.weight"]
+    assert seen(tg.draw(loss)).boxes["net.0.weight"].endswith("grad unknown")
+
+
+def test_small_weights_are_drawn_as_they_were_before_the_step():
+    net, X = nn.Sequential(nn.Linear(2, 3), nn.Tanh(), nn.Linear(3, 1)), tg.ones(2)
+    loss = net(X).sum()
+    before = tg.draw(loss).source
+    loss.backward()
+    tg.optim.SGD(net.parameters(), lr=1).step()
+    assert tg.draw(loss).source == before
+
+
+def test_an_unknown_gradient_is_dashed_and_noted_even_inside_a_module(seen):
+    net, X = nn.Sequential(nn.Linear(20, 20), nn.Linear(20, 20), nn.Linear(20, 20)), tg.ones(20)
+    loss = net(X).sum()
+    assert "dashed" not in tg.draw(loss, depth=1).source
+    loss.backward()
+    tg.optim.SGD(net.parameters(), lr=1).step()
+    graph = tg.draw(loss, depth=1)
+    assert ["dashed" in line for line in graph.body if "->" in line and "id=" in line] == [False, True, True, False]
+    assert "Compute the loss again, then draw it." in seen(graph).text
+
+
+def test_drawing_and_explaining_leave_no_cycle_to_hold_arrays(tmp_path):
+    hidden = tg.ones(200, requires_grad=True).exp()
+    loss, array = (hidden * hidden).sum(), weakref.ref(hidden._array)
+    gc.disable()
+    try:
+        (lambda: (tg.draw(loss, tmp_path / "g.html"), str(tg.explain(loss))))()
+        loss.backward()
+        del hidden
+        locals()  # before Python 3.13, reading a frame's variables leaves a copy of them, which this renews
+        assert array() is None
+    finally:
+        gc.enable()
 
 
 def test_one_missing_branch_leaves_the_total_unknown():

@@ -16,7 +16,7 @@ from ..ops import Array
 from .alarms import raise_alarms
 from .boxes import Box, read
 from .explanation import Explanation
-from .folding import fold
+from .folding import fits, fold
 from .gradients import differentiate, quietly, use_stored
 from .naming import is_module, name_boxes
 from .page import page
@@ -69,7 +69,7 @@ def draw(
         use_stored(boxes)
         raise_alarms(boxes)
         parts = fold(boxes, modules, depth, limit)
-        if len(parts) > MOST_BOXES:
+        if not fits(parts, MOST_BOXES):
             raise ValueError(f"Every output and name gets a box, and that makes over {MOST_BOXES}. Pass fewer.")
         graph = picture(parts, root, direction)
         if path is not None:

@@ -27,6 +27,7 @@ class Box:
     name: str = ""
     named: bool = False  # the name is the user's, and not one that we made up
     binding: int = ATOM
+    reached: bool = False  # a gradient flows to it, whether or not its numbers can be known
     grad: Array = None
     size: float | None = None  # of the gradient
     sent: dict[int, float] = field(default_factory=dict)  # the size of what it hands back to each operand

@@ -41,7 +41,7 @@ class Explanation(Sequence[Step]):
         if lines := chains(steps):
             sections.append([Block("The chain rule, end to end", lines)])
         if any(step.share is None for step in steps):
-            sections.append([Block(f"For the missing numbers, explain {REMEDY}", [])])
+            sections.append([Block(REMEDY.format("explain"), [])])
         return sections
 
 
@@ -110,13 +110,13 @@ def _formula(hop: list[Step]) -> str:
     factors = [formula for formula in formulas if formula not in ("1", "−1")] or ["1"]
     negative = formulas.count("−1") % 2
     if len(factors) > 1 or negative:
-        factors = [f"({text})" if _is_loose(text) else text for text in factors]
-    product = "−" * negative + "·".join(factors)
-    return f"({product})" if _is_loose(product) else product
+        factors = [_factor(text, " /" if len(factors) > 1 else " ") for text in factors]
+    return _factor("−" * negative + "·".join(factors), " /")
 
 
-def _is_loose(formula: str) -> bool:
-    """Would it be misread as a factor, for a leading sign or a sum outside any parentheses?"""
-    while (inner := re.sub(r"\([^()]*\)|\[[^\[\]]*\]", "_", formula)) != formula:
-        formula = inner
-    return formula.startswith("−") or " " in formula
+def _factor(formula: str, marks: str) -> str:
+    """In parentheses, if it has a leading sign or, outside any of its own, one of these marks. A space marks a sum."""
+    bare = formula
+    while (inner := re.sub(r"\([^()]*\)|\[[^\[\]]*\]", "_", bare)) != bare:
+        bare = inner
+    return f"({formula})" if bare.startswith("−") or set(bare) & set(marks) else formula

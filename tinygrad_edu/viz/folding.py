@@ -4,6 +4,7 @@ Only ops that ran one after another are ever merged, so the picture can have no 
 """
 
 import itertools
+import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
@@ -46,19 +47,30 @@ def fold(boxes: list[Box], modules: dict[int, str], depth: int | None, limit: in
     """At most about `limit` parts, each after those that it uses."""
     ops = _framed(boxes, modules)
     deepest = max((len(part.frames) for part in ops), default=0)
-    choose = depth is None and len(boxes) > limit
+    choose = depth is None and not fits(_with_leaves(ops, boxes), limit)
     # A module that runs again and again, as an RNN's cell does, is the first thing to close.
     calls_of = Counter(frame.path for frame in {frame for part in ops for frame in part.frames})
     reused = {path for path, count in calls_of.items() if choose and path and count > 2}
-    for level in range(deepest, min(deepest, 1) - 1, -1) if depth is None else [depth]:
+    levels = range(deepest, min(deepest, 1) - 1, -1) if depth is None else [depth]
+    for level in levels:
         parts = _collapse(ops, level, reused)
         parts = _fold_repeats(parts) if reused else parts
-        while len(whole := _with_leaves(parts, boxes)) > limit and len(fewer := _fold_repeats(parts)) < len(parts):
+        while not fits(whole := _with_leaves(parts, boxes), limit) and len(fewer := _fold_repeats(parts)) < len(parts):
             parts = fewer
-        if len(whole) <= limit:
+        # Ops stand in a line, so with many of them open, a model that fits is still a long strip.
+        if fits(whole, limit) and (len(parts) <= limit // 2 or level == levels[-1]):
             return whole
     room = limit // 3 if len(parts) > limit // 2 else len(parts)
     return _cut_leaves(_with_leaves(_cut(parts, room), boxes), limit)
+
+
+def fits(parts: list[Part], limit: int) -> bool:
+    """Small boxes do not count, up to as many again: constants and, among single numbers, every leaf."""
+    if len(parts) > 2 * limit:
+        return False
+    shown = [part.boxes[-1] for part in parts]
+    scalars = all(math.prod(box.shape) == 1 for box in shown)
+    return sum(box.kind == "op" if scalars else box.kind != "constant" for box in shown) <= limit
 
 
 def homes(parts: list[Part]) -> dict[Box, Part]:
@@ -200,7 +212,7 @@ def _is_internal(leaf: Box, user: Box) -> bool:
 def _cut_leaves(parts: list[Part], limit: int) -> list[Part]:
     leaves = [part for part in parts if not part.boxes[-1].op and not _pinned(part)]
     extra = leaves[limit // 5 :]
-    if len(parts) <= limit or len(extra) < 2:
+    if fits(parts, limit) or len(extra) < 2:
         return parts
     gone = set(extra)
     return [_merge(extra, "cut", f"{len(extra):,} leaves cut"), *(part for part in parts if part not in gone)]

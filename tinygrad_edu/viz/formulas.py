@@ -43,7 +43,7 @@ def expression(box: Box, prefix: str = "") -> tuple[str, int]:
     if op in OPERATORS:
         spelling, binding, needs = OPERATORS[op]
         words = [enclosed(operand, need, prefix) for operand, need in zip(operands, needs, strict=True)]
-        return (f"{words[0]}²" if op is ops.power and words[1] == "2" else spelling.format(*words)), binding
+        return (_raised(*words) if op is ops.power else spelling.format(*words)), binding
     if op is ops.index:
         return f"{enclosed(operands[0], ATOM, prefix)}[{key(operands[1:])}]", ATOM
     if op is ops.assign:
@@ -53,6 +53,10 @@ def expression(box: Box, prefix: str = "") -> tuple[str, int]:
     dims = options.get("dims", (options["dim"],) if "dim" in options else ()) if box.shape else ()
     along = f", dim={dims[0] if len(dims) == 1 else dims}" if type(dims) is tuple and dims else ""
     return f"{op.name}({listed([item for item in operands if item is not None])}{along})", ATOM
+
+
+def _raised(base: str, exponent: str) -> str:
+    return base + {"2": "²", "3": "³"}.get(exponent, f"^({exponent})" if exponent.startswith("−") else f"^{exponent}")
 
 
 def _literal(part: Any) -> str:
@@ -79,6 +83,9 @@ def derivative(box: Box, i: int) -> list[str]:
     assert box.node is not None
     op = box.op
     formula = _formula(op, i)
+    if op is ops.power and box.operands[1].kind == "constant":
+        n = float(box.operands[1].value)
+        formula = {0.0: "0", 1.0: "1", 2.0: "2·a"}.get(n, f"b·{_raised('a', number(n - 1))}")
     rule = op.rules if callable(op.rules) else op.rules[i]
     parameters = [p.name for p in inspect.signature(rule).parameters.values() if p.kind is not p.VAR_POSITIONAL]
     meanings = {"y": box, **dict(zip(parameters[1:], [box, *box.operands], strict=False))}

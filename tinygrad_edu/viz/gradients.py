@@ -36,6 +36,8 @@ def differentiate(boxes: list[Box], root: Box, seed: Array, keep_flows: bool) ->
     box_of = {box.node: box for box in boxes}
     awaited = Counter(parent for node in history([root.node]) for parent in node.parents)
     flows: Flows = {}
+    for box in boxes:
+        box.reached = box is root or (box.node is not None and box.node in awaited)
 
     def step(node: Node, grad: Array, _: list[Any], parents: Parents) -> Shares:
         if awaited[node]:  # a branch is missing, so this gradient is only part of the truth

@@ -48,7 +48,7 @@ def card(part: Part, key: str) -> str:
     if len(part.ends) > 4 and all(end.size is not None for end in part.ends):
         rows.append(_marked(f"{key}-grad-chart", _chart(part.ends), WHITE))
     if part.merged and box.op:
-        rows += _name(box, strong, faint, "gives ")
+        rows += _name(box, strong, faint, "the last gives " if part.merged == "repeat" else "gives ")
     if box.op or not part.merged:
         rows += [cell(height=3), *_numbers(box, key)]
     if box.size and (box.size < VANISHING or EXPLODING <= box.size < math.inf):
@@ -110,6 +110,8 @@ def _numbers(box: Box, key: str) -> list[str]:
         colour, fill = WHITE if shade >= 5 else "#2d1663", SHADES[shade]
         colour, fill = (colour, fill) if box.size < math.inf else ("#7a2600", "#fbdccb")
         panels.append(("grad*" if box.stored else "grad", "not kept" if box.grad is None else box.grad, colour, fill))
+    elif box.reached:
+        panels.append(("grad", "unknown", GREY, WHITE))
     upright = box.shape[1:] in ((), (1,)) and 1 < math.prod(box.shape) <= 6 and not box.lost
     cells = [_marked(f"{key}-{panel[0].rstrip('*')}", _panel(*panel[:3], upright), panel[3]) for panel in panels]
     return [cell(table(["".join(cells)]))] if upright else cells

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import ops
 from ..engine.tensor import Tensor
 from .boxes import Box
 from .formulas import SIGN, expression
@@ -118,7 +119,12 @@ def _make_up_names(boxes: list[Box]) -> None:
 
     fresh = {"op": numbered("t"), "input": numbered("input"), "parameter": numbered("leaf")}
     for box in boxes:
-        if box.named:
+        if box.op in (ops.rnn, ops.gru, ops.lstm):
+            for state in box.operands[1 : 3 if box.op is ops.lstm else 2]:
+                if state.kind == "input" and not (state.named or state.lost or state.value.any()):
+                    state.kind, state.name = "constant", "zero state"
+    for box in boxes:
+        if box.name:
             continue
         if box.kind == "input" and not box.shape and not box.lost:
             box.kind = "constant"

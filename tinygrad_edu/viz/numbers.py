@@ -33,6 +33,8 @@ def grid(x: Array) -> list[list[str]] | None:
 
 
 def summary(x: Array) -> str:
+    if x.dtype == bool:
+        return f"{x.sum():,} True, {(~x).sum():,} False"
     finite = x[np.isfinite(x)]
     parts = []
     if finite.size:

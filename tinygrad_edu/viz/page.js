@@ -39,7 +39,8 @@ function show(wanted) {
   byId("back").disabled = position === 0;
   byId("next").disabled = last;
   if (last) pause();
-  if (scene.at) bringIntoView(byId(scene.at));
+  const focus = scene.at || (position === 0 && scenes[1]?.at);
+  if (focus) follow(byId(focus));
 }
 
 function pause() {
@@ -86,11 +87,16 @@ function pan(from, to) {
   view.y += from.y - to.y;
 }
 
-function bringIntoView(node) {
-  const [box, frame] = [node.getBoundingClientRect(), svg.getBoundingClientRect()];
-  if (box.left < frame.left || box.right > frame.right || box.top < frame.top || box.bottom > frame.bottom) {
-    pan(middle(box), middle(frame));
-  }
+// Centre the node, but leave no space empty that the picture could fill.
+function follow(node) {
+  const [box, all, frame] = [node, svg.querySelector(".graph"), svg].map((each) => each.getBoundingClientRect());
+  const shift = (low, high) => {
+    const [before, after] = [frame[low] - all[low], frame[high] - all[high]];
+    if (before <= 0 && after >= 0) return 0;
+    const centring = (frame[low] + frame[high] - box[low] - box[high]) / 2;
+    return Math.max(Math.min(before, after), Math.min(centring, Math.max(before, after)));
+  };
+  pan(inPicture(0, 0), inPicture(shift("left", "right"), shift("top", "bottom")));
 }
 
 let grip = null;
@@ -180,4 +186,5 @@ document.addEventListener("keydown", (event) => {
 byId("position").max = scenes.length - 1;
 byId("position").addEventListener("input", (event) => go(Number(event.target.value)));
 fit();
+if (svg.getScreenCTM().a < 0.8) zoom(1.2 / svg.getScreenCTM().a); // too small to read as a whole
 show(0);

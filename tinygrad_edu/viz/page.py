@@ -18,7 +18,7 @@ from .gradients import Flows
 from .numbers import matrix, peak
 from .picture import keys_of
 from .rendering import Picture
-from .steps import Step, blocks, heading, list_steps
+from .steps import Step, blocks, heading, list_steps, slope
 from .typeset import Block, Line, Numbers, as_html
 
 CORNER = 32  # a heat map has at most this many rows and columns
@@ -50,6 +50,20 @@ def _value(box: Box) -> Line:
     return Line([box.name], [box.fate if box.lost else Numbers(box.value)])
 
 
+def _taken(part: Part, keys: dict[Part, str]) -> list[Box]:
+    """What a part reads that has a name in the picture, and then its own parameters."""
+    shown = {other.boxes[-1] for other in keys if other is not part}
+    outside = [source for box in part.boxes for _, source in box.sources() if source in shown]
+    found = dict.fromkeys(outside + [leaf for leaf in part.leaves if leaf.kind == "parameter" and leaf.named])
+    return [box for box in found if box.kind != "constant"][:MOST_STEPS]
+
+
+def _gradient(root: Box, box: Box, complete: bool) -> Line:
+    known = box.grad is not None and not box.stored
+    note = "" if complete else "with its other branches added"
+    return Line([slope(root, box)], [Numbers(box.grad) if known else "unknown"], note=note)
+
+
 def _forward(keys: dict[Part, str]) -> list[dict[str, Any]]:
     leaves = [part for part in keys if not part.boxes[-1].op]
     given = [_value(part.boxes[-1]) for part in leaves if not part.merged and part.boxes[-1].kind != "constant"]
@@ -57,10 +71,8 @@ def _forward(keys: dict[Part, str]) -> list[dict[str, Any]]:
     for part, key in keys.items():
         box = part.boxes[-1]
         if box.op:
-            used = [source for _, source in box.sources() if source.kind != "constant"][:MOST_STEPS]
-            text = [Block(heading(box), [_value(each) for each in dict.fromkeys([*used, box])])]
-            before = [Block(f"{part.title}, ending in", [])] if part.merged else []
-            scenes.append(_scene("Forward", key, before + text, [key]))
+            title = heading(box) if len(part.boxes) == 1 else f"Through {part.title}"
+            scenes.append(_scene("Forward", key, [Block(title, list(map(_value, [*_taken(part, keys), box])))], [key]))
     return scenes
 
 
@@ -72,8 +84,15 @@ def _backward(keys: dict[Part, str], root: Box, steps: list[Step]) -> list[dict[
     scenes = [_scene("Backward", keys[home[root]], [start(root)], grads=[keys[home[root]]]) | {"still": True}]
     for part, own in grouped.items():
         # A gradient appears once its last branch has arrived.
-        done = [step.source for step in own if step is step.branches[-1] and step.source is home[step.source].boxes[-1]]
-        scenes.append(_scene("Backward", keys[part], blocks(own, MOST_STEPS), grads=(keys[home[box]] for box in done)))
+        done = {step.source: home[step.source] for step in own if step.branch == step.branches}
+        if len(part.boxes) == 1:
+            text = blocks(own, MOST_STEPS)
+        else:  # the steps inside would speak of boxes that are not in the picture
+            ends = [box for box in [part.boxes[-1], *_taken(part, keys)] if box.reached]
+            lines = [_gradient(root, box, box in done or box is part.boxes[-1]) for box in ends]
+            text = [Block(f"Back through {part.title}", lines)]
+        grads = [keys[other] for box, other in done.items() if box is other.boxes[-1]]
+        scenes.append(_scene("Backward", keys[part], text, grads=grads))
     ending = Block("The chain rule, end to end", lines) if (lines := chains(steps)) else None
     return [*scenes, _scene("Done", "", [ending or Block("Every gradient is complete.", [])], grads=keys.values())]
 

@@ -53,10 +53,11 @@ def picture(parts: list[Part], root: Box | None, direction: str | None) -> Pictu
         node_attr={"fontname": FONT, "shape": "box", "margin": "0.07,0.06", "width": "0.3", "height": "0.3"},
         edge_attr={"fontname": FONT, "arrowsize": "0.6"},
     )
-    graph.attr(rankdir=direction or ("LR" if len(spine) < 7 else "TB"))  # left to right while that fits a page
+    direction = direction or ("LR" if len(spine) < 7 else "TB")  # left to right while that fits a page
+    graph.attr(rankdir=direction)
     if len(arrows) > 100:  # curving so many round the boxes, and polishing the layout, would take minutes
         graph.attr(splines="line", outputorder="edgesfirst", nslimit="0.5", mclimit="0.2")
-    _place(graph, parts, keys, 0)
+    _place(graph, parts, keys, direction)
     for n, arrow in enumerate(arrows):
         ends, style = [keys[arrow.start], keys[arrow.end]], _stroke(arrow, factors)
         style |= {"id": "-".join([*ends, str(n)]), "weight": "8" if arrow in spine else "1"}
@@ -67,7 +68,9 @@ def picture(parts: list[Part], root: Box | None, direction: str | None) -> Pictu
         graph.edge(*ends, **style)
 
     words = [f"grad = ∂{root.name}/∂box"] if root else ["grad"] * any(part.boxes[-1].stored for part in parts)
-    graph.attr(label=f"<{labels.legend(words + ['×: local derivative'] * factors, _notes(parts))}>")
+    unknown = any(map(_is_unknown, arrows))
+    words += ["×: local derivative"] * factors + ["dashed: gradient unknown"] * unknown
+    graph.attr(label=f"<{labels.legend(words, _notes(parts, unknown))}>")
     return graph
 
 
@@ -93,8 +96,14 @@ def _size(arrow: Arrow) -> float:
     return math.inf if math.isnan(size) else size
 
 
+def _is_unknown(arrow: Arrow) -> bool:
+    return arrow.box.reached and arrow.box.operands[arrow.position].reached and _size(arrow) < 0
+
+
 def _stroke(arrow: Arrow, factors: bool) -> dict[str, str]:
     """The larger its gradient, the thicker an arrow."""
+    if _is_unknown(arrow):
+        return {"color": "#8468bd", "penwidth": "1.5", "style": "dashed", "class": "tracked"}
     if (size := _size(arrow)) < 0:
         return {"color": "#9aa3af", "class": "plain"}
     width = 0.5 + 0.45 * labels.level(size)
@@ -127,7 +136,7 @@ def _beside(arrows: list[Arrow]) -> dict[Arrow, bool]:
     return {arrow: (arrow is group[-1]) != bool(arrow.end.frames) for group in pairs for arrow in group}
 
 
-def _place(graph: Any, parts: list[Part], keys: dict[Part, str], depth: int) -> None:
+def _place(graph: Any, parts: list[Part], keys: dict[Part, str], direction: str, depth: int = 0) -> None:
     inside: dict[Frame, list[Part]] = defaultdict(list)
     for part in parts:
         if len(part.frames) > depth:
@@ -146,7 +155,13 @@ def _place(graph: Any, parts: list[Part], keys: dict[Part, str], depth: int) -> 
             color="#8fcdb8" if frame.module else GREY,
             fillcolor=("#f3faf7", "#ffffff")[depth % 2],
         )
-        _place(cluster, members, keys, depth + 1)
+        _place(cluster, members, keys, direction, depth + 1)
+        first = next((part for part in members if part.boxes[-1].op), members[0])
+        if direction == "TB" and len(first.frames) == depth + 1 and sum(not p.boxes[-1].op for p in members) < 2:
+            # A strut beside the first op moves it, and the arrow that comes down to it, clear of the title.
+            strut, width = f"{cluster.name}_strut", min(len(frame.title), 40) / 10 - 0.7
+            cluster.node(strut, "", style="invis", width=f"{max(width, 0.1):.1f}")
+            cluster.edge(strut, keys[first], style="invis", minlen="0")
         graph.subgraph(cluster)
 
 
@@ -160,7 +175,7 @@ def _outline(part: Part) -> dict[str, str]:
     return outline | ({"color": RED, "penwidth": "2.5"} if labels.alarms(part) else {})
 
 
-def _notes(parts: list[Part]) -> list[str]:
+def _notes(parts: list[Part], unknown: bool) -> list[str]:
     notes = []
     hidden = {how: sum(len(part.boxes) for part in parts if part.merged == how) for how in ("repeat", "cut")}
     if hidden["repeat"]:
@@ -171,6 +186,6 @@ def _notes(parts: list[Part]) -> list[str]:
     shown = [part.boxes[-1] for part in parts]
     if any(box.stored for box in shown):
         notes.append("* As an earlier backward() stored it.")
-    if any(box.lost for box in shown):
-        notes.append(f"For the missing numbers, draw {REMEDY}")
+    if unknown or any(box.lost or (box.reached and box.size is None) for box in shown):
+        notes.append(REMEDY.format("draw"))
     return notes

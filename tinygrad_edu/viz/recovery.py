@@ -13,7 +13,7 @@ from ..engine.graph import Node
 from ..engine.memory import Lost, writes
 from .numbers import peak
 
-REMEDY = "before optimizer.step(), and before backward() or after backward(retain_graph=True)."
+REMEDY = "Some numbers have been released or overwritten. Compute the loss again, then {} it."
 
 Values: TypeAlias = dict[Node, list[Any]]  # for each op call its output, then its inputs
 

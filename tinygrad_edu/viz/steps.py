@@ -27,7 +27,7 @@ class Step:
     box: Box
     position: int  # of the input among the op's operands
     share: Any
-    branches: list["Step"]  # every step that arrives at the same input, this one included
+    shares: list[Any]  # of every step that arrives at the same input. The steps themselves would make a cycle.
     branch: int  # its own place among them, from 1
     local: Array = None  # the local derivative in numbers, where the rule is `upstream` times that
     summed: tuple[int, ...] = ()  # the dims that were summed, to undo a broadcast
@@ -35,6 +35,10 @@ class Step:
     @property
     def source(self) -> Box:
         return self.box.operands[self.position]
+
+    @property
+    def branches(self) -> int:
+        return len(self.shares)
 
     @property
     def op(self) -> str:
@@ -61,7 +65,7 @@ class Step:
     @property
     def result(self) -> Array:
         """What this step adds to the gradient of the input."""
-        return self.share.dense() if type(self.share) in SPARSE else self.share
+        return _dense(self.share)
 
     @property
     def total(self) -> Array:
@@ -75,13 +79,17 @@ class Step:
         return as_html(blocks([self]))
 
 
+def _dense(share: Any) -> Array:
+    return share.dense() if type(share) in SPARSE else share
+
+
 def slope(top: Box, bottom: Box) -> Derivative:
     return Derivative(enclosed(top), enclosed(bottom))
 
 
 def list_steps(boxes: list[Box], root: Box, flows: Flows) -> list[Step]:
     steps = []
-    arriving: dict[Box, list[Step]] = defaultdict(list)
+    arriving: dict[Box, list[Any]] = defaultdict(list)
     for box in reversed(boxes):
         if box.op and (box is root or box in arriving):
             raw = slopes(box)
@@ -90,7 +98,7 @@ def list_steps(boxes: list[Box], root: Box, flows: Flows) -> list[Step]:
                     step = Step(root, box, i, flows.get((box, i)), arriving[source], len(arriving[source]) + 1)
                     if i in raw:
                         _read_slope(step, raw[i])
-                    step.branches.append(step)
+                    step.shares.append(step.share)
                     steps.append(step)
     return steps
 
@@ -155,7 +163,7 @@ def _derivation(step: Step) -> list[Line]:
     if step.share is not None and "".join(map(str, terms[-1])) != str(Numbers(step.result)):
         terms.append([Numbers(step.result)])
 
-    sign = "+=" if len(step.branches) > 1 else "="
+    sign = "+=" if step.branches > 1 else "="
     if step.share is None or math.prod(step.source.shape) == 1:
         return [*lines, Line([wanted], joined(terms, " = "), sign, _remarks(step))]
     return [*lines, Line([wanted], terms[0], sign, _remarks(step)), *(Line([], term) for term in terms[1:])]
@@ -166,18 +174,18 @@ def _remarks(step: Step) -> str:
     if step.summed:
         dims = f"dim{'s' * (len(step.summed) > 1)} {', '.join(map(str, step.summed))}"
         notes.append(f"{step.input} was broadcast from shape {step.source.shape}, so sum over {dims}")
-    if len(step.branches) > 1:
-        notes.append(f"branch {step.branch:,} of {len(step.branches):,}")
+    if step.branches > 1:
+        notes.append(f"branch {step.branch:,} of {step.branches:,}")
     if step.share is None:
         notes.append("its numbers were not kept")
     return "; ".join(notes)
 
 
 def _sum_of_branches(step: Step) -> list[Line]:
-    count = len(step.branches)
+    count = step.branches
     if count == 1 or step.branch < count or step.total is None:
         return []
     added: Math = []
     if count <= 6 and step.total.size <= 3:
-        added = [*joined(([Numbers(other.result, other.branch > 1)] for other in step.branches), " + "), " = "]
+        added = [*joined(([Numbers(_dense(share), n > 0)] for n, share in enumerate(step.shares)), " + "), " = "]
     return [Line([slope(step.root, step.source)], [*added, Numbers(step.total)], note=f"the {count:,} branches add")]
