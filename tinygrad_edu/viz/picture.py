@@ -156,8 +156,8 @@ def _place(graph: Any, parts: list[Part], keys: dict[Part, str], direction: str,
             fillcolor=("#f3faf7", "#ffffff")[depth % 2],
         )
         _place(cluster, members, keys, direction, depth + 1)
-        first = next((part for part in members if part.boxes[-1].op), members[0])
-        if direction == "TB" and len(first.frames) == depth + 1 and sum(not p.boxes[-1].op for p in members) < 2:
+        first = members[0]  # a leaf, if the frame has any, and that takes the strut's place
+        if direction == "TB" and first.boxes[-1].op and len(first.frames) == depth + 1:
             # A strut beside the first op moves it, and the arrow that comes down to it, clear of the title.
             strut, width = f"{cluster.name}_strut", min(len(frame.title), 40) / 10 - 0.7
             cluster.node(strut, "", style="invis", width=f"{max(width, 0.1):.1f}")
