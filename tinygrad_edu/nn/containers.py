@@ -13,17 +13,17 @@ from .parameter import Parameter
 class _Container(Module):
     """Items are attributes, so that they are found, and named, as any others are."""
 
-    kind: type = Module
+    _kind: type = Module
 
     def _items(self) -> dict[str, Any]:
-        return {name: item for name, item in vars(self).items() if isinstance(item, self.kind)}
+        return {name: item for name, item in vars(self).items() if isinstance(item, self._kind)}
 
     def _checked(self, item: Any) -> Any:
-        if self.kind is Parameter and isinstance(item, Tensor) and not isinstance(item, Parameter):
+        if self._kind is Parameter and isinstance(item, Tensor) and not isinstance(item, Parameter):
             item = Parameter(item)
-        if not isinstance(item, self.kind):
+        if not isinstance(item, self._kind):
             raise TypeError(
-                f"{type(self).__name__} holds {self.kind.__name__}s, but got {item!r:.60}. "
+                f"{type(self).__name__} holds {self._kind.__name__}s, but got {item!r:.60}. "
                 "Write nn.ReLU() rather than nn.ReLU, and unpack a list of layers with *."
             )
         return item
@@ -37,7 +37,7 @@ class _Container(Module):
         return len(self._items())
 
     def _child_lines(self) -> list[str]:
-        if self.kind is Module:
+        if self._kind is Module:
             return super()._child_lines()
         sizes = {name: "x".join(map(str, item.shape)) for name, item in self._items().items()}
         return [
@@ -112,7 +112,7 @@ class _Dict(_Container):
     def update(self, items: Any) -> None:
         # PyTorch sorts a plain dict of parameters, which decides the order of parameters().
         for key, item in (
-            sorted(items.items()) if self.kind is Parameter and type(items) is dict else dict(items).items()
+            sorted(items.items()) if self._kind is Parameter and type(items) is dict else dict(items).items()
         ):
             self[key] = item
 
@@ -159,10 +159,10 @@ class ModuleDict(_Dict):
 class ParameterList(_List):
     """A list of parameters."""
 
-    kind = Parameter
+    _kind = Parameter
 
 
 class ParameterDict(_Dict):
     """Parameters by name."""
 
-    kind = Parameter
+    _kind = Parameter

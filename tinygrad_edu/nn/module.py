@@ -1,17 +1,17 @@
 """The base class of layers and models."""
 
-import itertools
 import textwrap
 import weakref
 from collections import OrderedDict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Self
 
 from ..engine.errors import ShapeError
 from ..engine.methods.conversions import target_dtype
 from ..engine.modes import mode, no_grad
 from ..engine.tensor import Tensor
-from .parameter import Parameter, UninitializedParameter
+from .members import Holder
+from .parameter import UninitializedParameter
 
 
 class IncompatibleKeys(NamedTuple):
@@ -26,7 +26,7 @@ class IncompatibleKeys(NamedTuple):
         )
 
 
-class Module:
+class Module(Holder):
     """A function with parameters. Keep layers and Parameters as attributes, and define `forward`.
 
     >>> class Scale(tg.nn.Module):
@@ -41,7 +41,6 @@ class Module:
     """
 
     training = True
-    _buffer_names: Mapping[str, bool] = {}  # for each, whether it is saved in the state_dict
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} has no forward method. Define one, and check its spelling.")
@@ -59,98 +58,10 @@ class Module:
         finally:
             mode.call = outer
 
-    def _path_to(self, layer: "Module") -> str:
+    def _path_to(self, layer: Any) -> str:
         path = next((name for name, module in self.named_modules() if module is layer), "")
         kind = f"{type(layer).__name__}({layer.extra_repr()})"
         return f"layer {path} of {type(self).__name__}, {kind}" if path else kind
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        if isinstance(vars(self).get(name), Parameter):
-            _expect(Parameter, name, value)
-        object.__setattr__(self, name, value)
-
-    def add_module(self, name: str, module: "Module | None") -> None:
-        setattr(self, name, _expect(Module, name, module))
-
-    def register_parameter(self, name: str, param: Parameter | None) -> None:
-        setattr(self, name, _expect(Parameter, name, param))
-
-    def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
-        """Keep a tensor that is saved with the model but not trained, such as a running mean."""
-        self._buffer_names = {**self._buffer_names, name: persistent}
-        setattr(self, name, tensor)
-
-    # What a module holds
-
-    def _members(self) -> list[tuple[str, Any]]:
-        """Its own parameters and submodules, with those kept in plain lists, tuples and dicts."""
-        members, packed = [], []
-        for name, value in vars(self).items():
-            if isinstance(value, Module | Parameter):
-                members.append((name, value))
-            elif isinstance(value, list | tuple | dict):
-                packed += _unpack(name, value)
-        if packed:  # such a list is often just a second name for layers that are already known
-            known = {id(item) for _, member in members for item in _reachable(member)}
-            # Nor is a module that holds this one its child.
-            members += [(name, item) for name, item in packed if id(item) not in known and not _holds(item, self)]
-        return members
-
-    def _walk(self, prefix: str = "", above: tuple["Module", ...] = ()) -> Iterator[tuple[str, Any]]:
-        """This module and everything under it, with paths. What is shared comes once for each path."""
-        members = self._members()
-        yield prefix, self
-        dot = prefix + "." if prefix else ""
-        yield from ((dot + name, item) for name, item in members if isinstance(item, Parameter))
-        buffers = ((name, getattr(self, name, None)) for name in self._buffer_names)
-        yield from ((dot + name, item) for name, item in buffers if item is not None)
-        for name, item in members:
-            if isinstance(item, Module) and item is not self and item not in above:
-                yield from item._walk(dot + name, (*above, self))
-
-    def _named(self, test: Callable[[Any], bool], prefix: str, recurse: bool = True) -> Iterator[tuple[str, Any]]:
-        seen = set()
-        for path, item in self._walk(prefix):
-            if not recurse and isinstance(item, Module) and item is not self:
-                return
-            if test(item) and id(item) not in seen:
-                seen.add(id(item))
-                yield path, item
-
-    def named_parameters(self, prefix: str = "", recurse: bool = True) -> Iterator[tuple[str, Parameter]]:
-        return self._named(lambda item: isinstance(item, Parameter), prefix, recurse)
-
-    def named_buffers(self, prefix: str = "", recurse: bool = True) -> Iterator[tuple[str, Tensor]]:
-        return self._named(lambda item: not isinstance(item, Module | Parameter), prefix, recurse)
-
-    def named_modules(self, *, prefix: str = "") -> Iterator[tuple[str, "Module"]]:
-        return self._named(lambda item: isinstance(item, Module), prefix)
-
-    def named_children(self) -> Iterator[tuple[str, "Module"]]:
-        first_names: dict[Module, str] = {}
-        for name, module in self._modules.items():
-            first_names.setdefault(module, name)
-        return ((name, module) for module, name in first_names.items())
-
-    def parameters(self, recurse: bool = True) -> Iterator[Parameter]:
-        return (item for _, item in self.named_parameters(recurse=recurse))
-
-    def buffers(self, recurse: bool = True) -> Iterator[Tensor]:
-        return (item for _, item in self.named_buffers(recurse=recurse))
-
-    def modules(self) -> Iterator["Module"]:
-        return (item for _, item in self.named_modules())
-
-    def children(self) -> Iterator["Module"]:
-        return (item for _, item in self.named_children())
-
-    @property
-    def _modules(self) -> dict[str, "Module"]:
-        return _Registry(self, Module)
-
-    @property
-    def _parameters(self) -> dict[str, Parameter]:
-        return _Registry(self, Parameter)
 
     # Changing all of it
 
@@ -203,7 +114,7 @@ class Module:
 
     # Saving and loading
 
-    def _state(self) -> dict[str, Tensor]:
+    def _tensors_to_save(self) -> dict[str, Tensor]:
         found = dict(self._walk())
         for path, item in list(found.items()):
             if isinstance(item, Module):
@@ -214,7 +125,7 @@ class Module:
 
     def state_dict(self) -> dict[str, Tensor]:
         """Parameters and buffers by path. They share the model's memory, so deep-copy it for a snapshot."""
-        return OrderedDict((path, tensor.detach()) for path, tensor in self._state().items())
+        return OrderedDict((path, tensor.detach()) for path, tensor in self._tensors_to_save().items())
 
     def load_state_dict(self, state_dict: Mapping[str, Any], strict: bool = True) -> IncompatibleKeys:
         """Copy saved values in. If any does not fit, none is copied."""
@@ -222,7 +133,7 @@ class Module:
             raise TypeError(
                 f"A state_dict is a dict, not a {type(state_dict).__name__}. Read a file with tg.load(path)."
             )
-        own = self._state()
+        own = self._tensors_to_save()
         inner = [key for key, value in state_dict.items() if isinstance(value, Mapping) and own.keys() & value.keys()]
         if inner:
             raise RuntimeError(f"This is a whole checkpoint. Pass the model's part of it: checkpoint[{inner[0]!r}].")
@@ -266,54 +177,3 @@ class Module:
         extra, children = self.extra_repr(), self._child_lines()
         body = "\n".join([extra, *children] if extra else children)
         return type(self).__name__ + (f"(\n{textwrap.indent(body, '  ')}\n)" if children else f"({extra})")
-
-
-class _Registry(dict[str, Any]):
-    """PyTorch's `_modules` and `_parameters`, which textbooks read and assign to."""
-
-    def __init__(self, module: Module, kind: type) -> None:
-        super().__init__((name, item) for name, item in module._members() if isinstance(item, kind))
-        self.module = module
-
-    def __setitem__(self, name: str, item: Any) -> None:
-        setattr(self.module, name, item)
-
-
-def _expect(kind: type, name: str, value: Any) -> Any:
-    if value is not None and not isinstance(value, kind):
-        remedy = (
-            f"Wrap it in nn.Parameter, or assign it to {name}.data"
-            if kind is Parameter
-            else "Pass a layer, such as nn.ReLU()"
-        )
-        raise TypeError(
-            f"'{name}' must be a {kind.__name__}: a {type(value).__name__} would never be trained or saved. {remedy}."
-        )
-    return value
-
-
-def _unpack(path: str, value: Any) -> list[tuple[str, Any]]:
-    """The layers and parameters in nested lists, tuples and dicts."""
-    if isinstance(value, Module | Parameter):
-        return [(path, value)]
-    if not isinstance(value, list | tuple | dict):
-        return []
-    # A corpus or a log of losses is not worth searching to its end, so its first items decide.
-    kinds = set(map(type, itertools.islice(value.values() if isinstance(value, dict) else value, 100)))
-    found: list[tuple[str, Any]] = []
-    if any(issubclass(kind, Module | Parameter | list | tuple | dict) for kind in kinds):
-        for n, (key, item) in enumerate(value.items() if isinstance(value, dict) else enumerate(value)):
-            found += _unpack(f"{path}.{key}", item)
-            if n > 100 and not found:
-                break
-    return found
-
-
-def _reachable(member: Any) -> list[Any]:
-    """A member, and all that it holds by attribute."""
-    inside = vars(member).values() if isinstance(member, Module) else ()
-    return [member, *(found for item in inside if isinstance(item, Module | Parameter) for found in _reachable(item))]
-
-
-def _holds(item: Any, module: Module) -> bool:
-    return any(found is module for found in _reachable(item))

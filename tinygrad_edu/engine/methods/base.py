@@ -44,6 +44,11 @@ def sizes(given: Sequence[Any]) -> tuple[int, ...]:
     return tuple(map(operator.index, given))
 
 
+def named(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
+    method.__name__ = method.__qualname__ = name  # for help() and error messages
+    return method
+
+
 def numpy_spelling(method: Callable[..., Result]) -> Callable[..., Result]:
     """Let `axis` and `keepdims` stand for `dim` and `keepdim`."""
 

@@ -1,7 +1,6 @@
-"""Operators, elementwise functions, comparisons and matrix products."""
+"""Operators, elementwise functions and matrix products."""
 
 import math
-import operator
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -9,58 +8,24 @@ import numpy as np
 
 from ... import ops
 from ...ops import Op
-from ...ops.elementwise import whole_division
-from ..arrays import to_operand
-from ..dtypes import promote
-from ..errors import ShapeError, misfit
-from .base import NO_OPTIONS
-from .shapes import Shapes
-
-
-def _named(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
-    method.__name__ = method.__qualname__ = name  # for help() and error messages
-    return method
+from ..errors import ShapeError
+from .base import NO_OPTIONS, Base, named
+from .comparisons import Comparisons
 
 
 def _unary(op: Op) -> Callable[[Any], Any]:
-    return _named(op.name, lambda self: self._apply(op, (self,), NO_OPTIONS))
+    return named(op.name, lambda self: self._apply(op, (self,), NO_OPTIONS))
 
 
 def _binary(op: Op) -> Callable[[Any, Any], Any]:
-    return _named(op.name, lambda self, other: self._apply(op, (self, other), NO_OPTIONS))
+    return named(op.name, lambda self, other: self._apply(op, (self, other), NO_OPTIONS))
 
 
 def _reflected(op: Op) -> Callable[[Any, Any], Any]:
     return lambda self, other: self._apply(op, (other, self), NO_OPTIONS)
 
 
-def _untracked(function: Callable[..., Any], reflected: bool = False) -> Callable[..., Any]:
-    """A method for a function that has no gradient to give, such as a comparison."""
-    op = Op(function.__name__, function, [function] * 2, integers=True)  # never recorded: it is for `promote`
-
-    def method(self: Any, *others: Any, other: Any = ...) -> Any:
-        others = others if other is ... else (other,)
-        if others and (others[0] is None or isinstance(others[0], str)):
-            return NotImplemented
-        values = [
-            self._array,
-            *(x._array if isinstance(x, Shapes) else to_operand(x, self._array.dtype) for x in others),
-        ]
-        values = values[::-1] if reflected else values
-        alike = getattr(values[0], "dtype", None) is getattr(values[-1], "dtype", None)
-        try:
-            return self._wrap(function(*(values if alike else promote(op, values))))
-        except ValueError as error:
-            raise misfit(op, values, NO_OPTIONS, error) from None
-
-    return _named(op.name, method)
-
-
-def floor_divide(a: Any, b: Any) -> Any:
-    return whole_division(operator.floordiv, a, b)
-
-
-class Maths(Shapes):
+class Maths(Comparisons):
     __add__, __radd__ = _binary(ops.add), _reflected(ops.add)
     __sub__, __rsub__ = _binary(ops.sub), _reflected(ops.sub)
     __mul__ = mul = multiply = _binary(ops.mul)
@@ -68,7 +33,6 @@ class Maths(Shapes):
     __mod__, __rmod__ = _binary(ops.remainder), _reflected(ops.remainder)
     __pow__, __rpow__ = _binary(ops.power), _reflected(ops.power)
     __matmul__, __rmatmul__ = _binary(ops.matmul), _reflected(ops.matmul)
-    __floordiv__, __rfloordiv__ = _untracked(floor_divide), _untracked(floor_divide, reflected=True)
     __neg__ = neg = _unary(ops.neg)
     __abs__ = abs = _unary(ops.absolute)
 
@@ -93,24 +57,6 @@ class Maths(Shapes):
     sign = _unary(ops.sign)
     floor = _unary(ops.floor)
     clone = _unary(ops.clone)
-
-    __eq__ = eq = _untracked(np.equal)
-    __ne__ = ne = _untracked(np.not_equal)
-    __lt__ = lt = _untracked(np.less)
-    __le__ = le = _untracked(np.less_equal)
-    __gt__ = gt = _untracked(np.greater)
-    __ge__ = ge = _untracked(np.greater_equal)
-    __and__ = __rand__ = _untracked(operator.and_)
-    __or__ = __ror__ = _untracked(operator.or_)
-    __xor__ = __rxor__ = _untracked(operator.xor)
-    __invert__ = _untracked(operator.invert)
-    logical_and = _untracked(np.logical_and)
-    logical_or = _untracked(np.logical_or)
-    logical_not = _untracked(np.logical_not)
-    isnan = _untracked(np.isnan)
-    isinf = _untracked(np.isinf)
-    isfinite = _untracked(np.isfinite)
-    __hash__ = object.__hash__  # == compares numbers, but as a key a tensor is only itself
 
     def __rmul__(self, other: Any) -> Any:
         if type(other) is list and self.numel() == 1 and not self.dtype.is_floating_point:
@@ -173,13 +119,13 @@ class Maths(Shapes):
     def masked_fill(self, mask: Any, value: Any) -> Self:
         value = (
             value
-            if isinstance(value, Shapes) or self.dtype.is_floating_point
+            if isinstance(value, Base) or self.dtype.is_floating_point
             else self._wrap(self._array.dtype.type(value))
         )
         return self._apply(ops.where, (self._condition(mask), value, self), NO_OPTIONS)
 
     def _condition(self, mask: Any) -> Any:
-        mask = mask if isinstance(mask, Shapes) else self._wrap(np.array(mask))
+        mask = mask if isinstance(mask, Base) else self._wrap(np.array(mask))
         if mask.dtype != bool:
             raise TypeError(f"A condition must hold booleans, not {mask.dtype}. Compare first, as in x > 0.")
         return mask
@@ -194,15 +140,6 @@ class Maths(Shapes):
         if self.ndim < 2:
             raise ShapeError(f"A triangle needs a matrix, not shape {self._array.shape}. Reshape it first.")
         return np.tri(self.shape[-2], self.shape[-1], diagonal, bool)
-
-    def isclose(self, other: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False) -> Any:
-        return self._wrap(np.isclose(self._array, getattr(other, "_array", other), rtol, atol, equal_nan))
-
-    def allclose(self, other: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False) -> bool:
-        return bool(self.isclose(other, rtol, atol, equal_nan)._array.all())
-
-    def equal(self, other: Any) -> bool:
-        return np.array_equal(self._array, getattr(other, "_array", other))
 
     def dot(self, other: Any) -> Any:
         return self._product("dot", other, 1, 1)

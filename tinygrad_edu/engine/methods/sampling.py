@@ -5,10 +5,10 @@ from typing import Any, Self
 import numpy as np
 
 from ..generator import Generator, default_generator
-from .writes import Writes
+from .in_place import InPlace
 
 
-class Sampling(Writes):
+class Sampling(InPlace):
     def uniform_(self, a: float = 0, b: float = 1, *, generator: Generator | None = None) -> Self:
         if a > b:
             raise ValueError(f"uniform_ draws from a up to b, but {a} is greater than {b}. Swap them.")
