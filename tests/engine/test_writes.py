@@ -94,6 +94,14 @@ def test_overwriting_a_needed_value_is_refused(write):
     assert w.grad.tolist() == [1, 1]
 
 
+def test_a_rule_that_calls_a_method_of_an_overwritten_value_is_refused():
+    x = tg.ones(2, 3, 4)
+    loss = tg.nn.Linear(4, 1)(x).sum()
+    x.zero_()
+    with pytest.raises(RuntimeError, match="linear needs"):
+        loss.backward()
+
+
 def test_a_step_between_forward_and_backward_is_refused():
     w = leaf([2.0, 3.0])
     loss = (w * w).sum()

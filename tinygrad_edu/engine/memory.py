@@ -60,7 +60,11 @@ class Lost(np.lib.mixins.NDArrayOperatorsMixin):
         raise LostValueError(f"a tensor of shape {self.shape}")
 
     __array_ufunc__ = __getitem__ = __array__
-    T = mT = size = property(__array__)
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name != "base" and not name.startswith("_") and hasattr(np.ndarray, name):  # .T, .reshape and the rest
+            self.__array__()
+        raise AttributeError(name)
 
 
 def locate(view: Array, base: Array, key: Any = ...) -> tuple[Any, ...]:
