@@ -207,6 +207,16 @@ def test_slices_and_writes_in_a_loop_allocate_one_buffer_each(monkeypatch):
     assert (x.grad[:, 0].tolist(), out.grad.min().item()) == (list(range(50)), 1)
 
 
+@pytest.mark.parametrize("steps", [1, 3, 64, 70])
+def test_a_weight_used_at_every_step_gets_every_share(steps):
+    w, xs = tg.randn(3, 2, dtype=tg.float64, requires_grad=True), tg.randn(steps, 4, 3, dtype=tg.float64)
+    scaled = w * 2
+    (sum((x @ scaled).sin().sum() for x in xs) + scaled[0].sum() + scaled.sum()).backward()
+    expected = (xs.mT @ (xs @ scaled.detach()).cos()).sum(0) + tg.tensor([[2], [1], [1]])
+    assert tg.allclose(scaled.grad, expected)
+    assert tg.allclose(w.grad, 2 * expected)
+
+
 def test_grad_modes_nest_and_decorate():
     x = leaf(1.0)
 

@@ -39,7 +39,7 @@ RULES = [
 
 def corrupted(rules, position, factor):
     def scale(share):
-        if isinstance(share, ops.Patch | ops.Hole):
+        if isinstance(share, ops.Patch | ops.Hole | ops.Product):
             return share._replace(values=share.values * factor)
         return share * factor
 

@@ -12,7 +12,7 @@ from .errors import ShapeError
 from .graph import SMALL, Node
 from .methods.base import Base
 from .modes import enable_grad, mode, set_grad_enabled
-from .totals import SPARSE
+from .totals import LAZY
 from .walk import Parents, Shares, Step, chain_rule, walk
 
 
@@ -124,7 +124,7 @@ def _recorded(wrap: Any) -> Step:
 
     def step(node: Node, grad: Array, values: list[Any], parents: Parents) -> Shares:
         shares = chain_rule(node, grad, list(map(lift, values, [node, *node.parents])), parents)
-        return [(i, lift(share.dense() if type(share) in SPARSE else share)) for i, share in shares]
+        return [(i, lift(share.dense() if type(share) in LAZY else share)) for i, share in shares]
 
     return step
 

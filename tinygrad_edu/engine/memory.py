@@ -33,7 +33,7 @@ class Writes:
         self.latest = self.times[id(array if array.base is None else owner(array))] = next(clock)
 
     def since(self, time: int, value: Any) -> bool:
-        return type(value) is np.ndarray and self.times.get(id(owner(value)), 0) > time
+        return self.latest > time and type(value) is np.ndarray and self.times.get(id(owner(value)), 0) > time
 
 
 writes = Writes()

@@ -10,7 +10,7 @@ from .. import ops
 from ..ops import Array, Op
 from .errors import LostValueError, ShapeError, already_released, overwritten, rule_advice
 from .graph import Node, history
-from .totals import SPARSE, add_in_place
+from .totals import LAZY, Adder
 
 Parents: TypeAlias = Sequence[Node | None]
 # What one node hands back: (the position of an input, its gradient) for each tracked input.
@@ -51,7 +51,7 @@ def fit(grad: Array, value: Array, op: Op) -> Array:
     Broadcasting uses one element in many places, so the gradients of those places add up.
     """
     if not hasattr(grad, "dtype"):
-        if type(grad) in SPARSE:
+        if type(grad) in LAZY:
             return grad
         raise TypeError(f"A rule of {op.name} returned {grad!r}. It must return an array: grad times the derivative.")
     if grad.shape != value.shape:
@@ -89,8 +89,10 @@ def walk(
     nodes = history(seeds)
     needed = None if wanted is None else _descendants(wanted, nodes)
     totals = dict(seeds)
-    ours: set[Node] = set()
+    adder = Adder(totals)
     for node in reversed(nodes):
+        if node in adder.waiting:
+            adder.settle(node)
         grad = totals.pop(node, None)
         if grad is None:
             continue
@@ -101,8 +103,8 @@ def walk(
                 raise already_released(node.op)
             for i, share in step(node, grad, node.intact_values(), parents):
                 parent: Any = parents[i]
-                if type(share) in SPARSE or (parent in totals and type(share) is np.ndarray):
-                    add_in_place(totals, ours, parent, share, node)  # the same sum as below, with no new array
+                if type(share) in LAZY or (parent in totals and type(share) is np.ndarray):
+                    adder.add(parent, share, node)  # the same sum as below, but faster
                 else:  # where branches meet, their gradients add
                     totals[parent] = totals[parent] + share if parent in totals else share
             if release:

@@ -7,7 +7,7 @@ from .elementwise import (
 from .images import Window, conv2d, fold, unfold
 from .indexing import Hole, Patch, add_at, assign, index, scatter_add
 from .losses import bce, bce_with_logits, cross_entropy, mean_bce_with_logits, mean_cross_entropy
-from .matrices import linear, matmul
+from .matrices import Product, linear, matmul
 from .op import Array, Op
 from .recurrent import gru, lstm, rnn
 from .reductions import amax, amin, cumsum, log_softmax, logsumexp, mean, norm, prod, softmax, total

@@ -6,7 +6,7 @@ import numpy as np
 
 from .elementwise import clone, mask, sigmoid
 from .op import Array, Op
-from .reductions import log_softmax, mean, softmax
+from .reductions import add_up, log_softmax, softmax
 
 
 @np.errstate(divide="ignore")
@@ -45,7 +45,7 @@ def _cross_entropy_rule(grad: Array, out: Array, z: Array, label: Array) -> Arra
 
 
 def _mean(losses: Array) -> Array:
-    return mean.forward(losses, tuple(range(losses.ndim)), False)
+    return losses.dtype.type(add_up(losses, None, np.float64) / losses.size)
 
 
 bce = Op(

@@ -23,15 +23,15 @@ def _rnn(x: Array, h: Array, weight: Array, nonlinearity: str) -> Array:
     activation = np.tanh if nonlinearity == "tanh" else relu
     out, weight_t = np.empty(x.shape, x.dtype), weight.T.copy()
     for t in range(len(x)):
-        h = out[t] = activation(x[t] + h @ weight_t)
+        h = out[t] = activation(x[t] + h.dot(weight_t))
     return out
 
 
 def _rnn_rules(grad: Array, out: Array, x: Array, h: Array, weight: Array, nonlinearity: str) -> list[Array]:
-    slope = 1 - out * out if nonlinearity == "tanh" else out > 0
     dh, dx = 0, np.empty(out.shape, out.dtype, like=grad)
     for t in reversed(range(x.shape[0])):
-        d = dx[t] = (grad[t] + dh) * slope[t]
+        y = out[t]
+        d = dx[t] = (grad[t] + dh) * (1 - y * y if nonlinearity == "tanh" else y > 0)
         dh = d @ weight
     return [dx, dh, _weight_gradient(dx, h, out)]
 

@@ -12,7 +12,7 @@ from ..engine.errors import LostValueError
 from ..engine.graph import SMALL, Node, history
 from ..engine.modes import mode, no_grad
 from ..engine.walk import Parents, Shares, chain_rule, walk
-from ..ops import Array, Hole, Patch
+from ..ops import Array, Hole, Patch, Product
 from .boxes import Box
 from .numbers import peak
 
@@ -44,7 +44,9 @@ def differentiate(boxes: list[Box], root: Box, seed: Array, keep_flows: bool) ->
             return []
         box = box_of[node]
         # The walk would write into a Hole, and with it into the gradient that the box holds.
-        shares = [(i, s.dense() if type(s) is Hole else s) for i, s in _possible(node, grad, box.values, parents)]
+        shares = [
+            (i, s.dense() if type(s) in (Hole, Product) else s) for i, s in _possible(node, grad, box.values, parents)
+        ]
         for i, share in shares:
             awaited[parents[i]] -= 1
             box.sent[i] = peak(share.values if type(share) is Patch else share)

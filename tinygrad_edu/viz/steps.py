@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.totals import SPARSE
+from ..engine.totals import LAZY
 from ..ops import Array
 from .boxes import Box
 from .formulas import derivative, enclosed, expression, is_local
@@ -80,7 +80,7 @@ class Step:
 
 
 def _dense(share: Any) -> Array:
-    return share.dense() if type(share) in SPARSE else share
+    return share.dense() if type(share) in LAZY else share
 
 
 def slope(top: Box, bottom: Box) -> Derivative:
