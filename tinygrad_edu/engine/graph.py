@@ -50,8 +50,8 @@ class Node:
             return self.values
         return [Lost(value) if writes.since(self.time, value) else value for value in self.values]
 
-    def release(self) -> None:
-        """Let go of the large arrays, now that backward has passed."""
+    def release(self, lost: dict[int, Lost]) -> None:
+        """Let go of the large arrays, now that backward has passed. `lost` has the stand-ins made so far."""
         values = self.values
         if self.op and self.op.view and not self.released:
             self.reusable = owner(values[0]) is owner(values[1])
@@ -61,7 +61,7 @@ class Node:
                 continue
             if value.size > SMALL:
                 if value.base is None or any(value.strides):  # or it is one number, broadcast
-                    values[i] = Lost(value)
+                    values[i] = lost.get(id(value)) or lost.setdefault(id(value), Lost(value))
             elif value.base is not None or (i and (parent := self.parents[i - 1]) and not parent.op):
                 # A small view would keep a large array alive, and a small weight is about to be updated.
                 values[i] = Lost(value) if writes.since(self.time, value) else value.copy()

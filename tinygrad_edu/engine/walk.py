@@ -30,9 +30,10 @@ def chain_rule(node: Node, grad: Array, values: list[Any], parents: Parents) -> 
             if parent:
                 share = rules[i](*arguments, **node.options) if together is None else together[i]
                 value = values[i + 1]
-                if type(share) is not type(value) or type(value) not in SCALARS:  # or it fits already
-                    share = fit(share, value, op)
-                shares.append((i, share))
+                fits = type(share) is type(value) and (
+                    type(value) in SCALARS or (share.shape == value.shape and share.dtype is value.dtype)
+                )
+                shares.append((i, share if fits else fit(share, value, op)))
     except LostValueError as lost:
         raise overwritten(op, lost) from None
     except (AttributeError, IndexError, TypeError, ShapeError) as error:
@@ -90,6 +91,7 @@ def walk(
     needed = None if wanted is None else _descendants(wanted, nodes)
     totals = dict(seeds)
     adder = Adder(totals)
+    lost: dict[int, Any] = {}
     for node in reversed(nodes):
         if node in adder.waiting:
             adder.settle(node)
@@ -108,7 +110,7 @@ def walk(
                 else:  # where branches meet, their gradients add
                     totals[parent] = totals[parent] + share if parent in totals else share
             if release:
-                node.release()
+                node.release(lost)
 
 
 def _descendants(ancestors: Collection[Node], nodes: list[Node]) -> set[Node]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from .elementwise import clone, mask, sigmoid
 from .op import Array, Op
-from .reductions import add_up, log_softmax, softmax
+from .reductions import add_up, normaliser, shift, softmax
 
 
 @np.errstate(divide="ignore")
@@ -35,13 +35,16 @@ def _bce_with_logits(z: Array, target: Array) -> Array:
 
 
 def _cross_entropy(z: Array, label: Array) -> Array:
-    return -log_softmax.forward(z.T.copy(), (0,))[label, np.arange(len(label))]
+    scores = z.T.copy()
+    right = shift(scores, (0,), scores)[label, np.arange(len(label))]
+    return np.log(normaliser(np.exp(scores, scores), (0,))[0]) - right
 
 
 def _cross_entropy_rule(grad: Array, out: Array, z: Array, label: Array) -> Array:
     errors = softmax(clone(z.T), dims=(0,))
     errors[label, np.arange(label.shape[0])] -= 1
-    return (errors * grad).T
+    errors *= grad
+    return errors.T
 
 
 def _mean(losses: Array) -> Array:

@@ -163,24 +163,27 @@ LOWEST = {np.dtype(kind): np.finfo(kind).min for kind in (np.float16, np.float32
 
 
 @np.errstate(over="ignore")
-def _shift(x: Array, dims: Dims) -> Array:
+def shift(x: Array, dims: Dims, out: Array = None) -> Array:
     """x less its largest value, so that exp cannot overflow. A row of −∞ stays as it is."""
-    return x - largest(x, dims, keepdims=True, initial=LOWEST[x.dtype])
+    return np.asarray(np.subtract(x, largest(x, dims, keepdims=True, initial=LOWEST[x.dtype]), out))
 
 
-def _normaliser(exps: Array, dims: Dims) -> Array:
+def normaliser(exps: Array, dims: Dims) -> Array:
     """Their sum. One of them is exp(0), unless a mask hid the whole row: then 1 keeps it at 0."""
     return np.maximum(_sum(exps, dims, True), 1)
 
 
 def _softmax(x: Array, dims: Dims) -> Array:
-    exps = np.exp(_shift(x, dims))
-    return exps / _normaliser(exps, dims)
+    out = shift(x, dims)
+    np.exp(out, out)  # in place, since fresh memory costs more than the arithmetic
+    out /= normaliser(out, dims)
+    return out
 
 
 def _log_softmax(x: Array, dims: Dims) -> Array:
-    shifted = _shift(x, dims)
-    return shifted - np.log(_normaliser(np.exp(shifted), dims))
+    out = shift(x, dims)
+    out -= np.log(normaliser(np.exp(out), dims))
+    return out
 
 
 @np.errstate(over="ignore", divide="ignore")
