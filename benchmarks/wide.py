@@ -7,6 +7,7 @@ import statistics
 import subprocess
 import sys
 import time
+import timeit
 import tracemalloc
 from pathlib import Path
 
@@ -69,7 +70,7 @@ def side_by_side(T):
     jobs["Adam step, MLP 784-256-10"] = eager.build(problem("mlp-large"), T, "Adam")[0]
     for n in (32, 512):
         jobs |= {f"{name}, {n} × {n}": differentiated(function, n) for name, function in families(T, n).items()}
-    return {name: statistics.median(times(job, 0.2)) for name, job in jobs.items()}
+    return {name: statistics.median(times(job, 0.15)) for name, job in jobs.items()}
 
 
 def growth(tg):
@@ -99,11 +100,11 @@ def growth(tg):
     jobs = {
         "MLP, by batch": (1000, lambda n: mlp(tg.ones(n, 64)).sum().backward()),
         "nn.RNN, by steps": (100, lambda n: rnn(tg.ones(n, 32, 28))[0].sum().backward()),
-        "a chain, by ops": (100_000, lambda n: chain(n).backward()),
+        "a chain, by ops": (20_000, lambda n: chain(n).backward()),
         "`out[t] = f(x[t])`, by steps": (300, fill),
         "`counts[i, j] += 1`, by updates and table size": (3000, count),
         "trigram model and perplexity, by characters": (100_000, ngrams),
-        "`draw` to SVG, by ops": (10_000, lambda n: tg.draw(chain(n)).pipe(format="svg")),
+        "`draw` to SVG, by ops": (2000, lambda n: tg.draw(chain(n)).pipe(format="svg")),
         "`explain` as text, by ops": (1000, lambda n: str(tg.explain(chain(n)))),
         "`gradcheck`, by elements": (10_000, lambda n: tg.gradcheck(tg.tanh, tg.randn(n, requires_grad=True))),
     }
@@ -111,7 +112,7 @@ def growth(tg):
     for name, (size, job) in jobs.items():
         found[name] = [size]
         for n in (size, 10 * size):
-            taken = min(times(lambda job=job, n=n: job(n), 0))
+            taken = min(timeit.repeat(lambda job=job, n=n: job(n), "import gc; gc.enable()", number=1, repeat=2)) * 1e6
             tracemalloc.start()
             job(n)
             found[name].append([taken, tracemalloc.get_traced_memory()[1]])

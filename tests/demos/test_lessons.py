@@ -90,8 +90,9 @@ def test_rnn_learns_lines_of_chinese_from_windows(run_lesson, riddle):
     assert (len(ran.data.train), len(ran.data.held_out)) == (416, 116)
 
 
-def test_gru_and_lstm(run_lesson):
-    ran = run_lesson(10, *SMALL, "--max-characters", 30_000, "--epochs", 3)
+def test_gru_and_lstm(run_lesson, riddle):
+    riddle.write_text(RIDDLE * 3, "utf-8")  # the default corpus differs between Python versions
+    ran = run_lesson(10, *SMALL, "--text", riddle, "--epochs", 3)
     assert list(ran.perplexities) == ["RNN", "GRU", "LSTM"]
     assert all(curve[-1] < ran.bigram for curve in ran.perplexities.values())
     assert ran.reach["RNN"][-1] < min(ran.reach["GRU"][-1], ran.reach["LSTM"][-1])

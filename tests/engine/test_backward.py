@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import tinygrad_edu as tg
+from tinygrad_edu.engine.graph import history
 
 
 def leaf(data):
@@ -169,15 +170,17 @@ def test_kept_losses_keep_no_activations(pick):
 def test_training_leaves_no_cycles(no_collector):
     model = tg.nn.Sequential(tg.nn.Linear(3, 4), tg.nn.Tanh(), tg.nn.Linear(4, 2))
     optimizer, x, y = tg.optim.Adam(model.parameters()), tg.randn(5, 3), tg.tensor([0, 1, 0, 1, 1])
-    gc.collect()
+    made = [weakref.ref(model), *map(weakref.ref, model.parameters())]
     for _ in range(3):
         optimizer.zero_grad()
         model.last = model(x)
         model.last[0] += 1
-        tg.nn.functional.cross_entropy(model.last, y).backward()
+        loss = tg.nn.functional.cross_entropy(model.last, y)
+        made += map(weakref.ref, [loss, model.last, *history([loss.grad_fn])])
+        loss.backward()
         optimizer.step()
-    del model, optimizer
-    assert gc.collect() == 0
+    del model, optimizer, loss
+    assert [item for item in made if item() is not None] == []
 
 
 def test_an_array_may_die_while_the_collector_frees_graphs_that_used_it():

@@ -65,6 +65,7 @@ def test_numpy_calls_stay_in_the_graph(function):
         lambda x: np.add.at(np.zeros(2), [0, 1], x[0]),
     ],
 )
+@pytest.mark.filterwarnings("ignore:numpy.dot received")
 def test_other_numpy_calls_never_cut_the_graph_silently(call):
     x = tg.tensor(A, requires_grad=True)
     with pytest.raises((TypeError, RuntimeError), match="cut"):
