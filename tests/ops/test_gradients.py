@@ -1,5 +1,7 @@
 """Every gradient against finite differences, and proof that these checks would catch a wrong one."""
 
+from dataclasses import replace
+
 import pytest
 from hypothesis import settings
 
@@ -39,8 +41,8 @@ RULES = [
 
 def corrupted(rules, position, factor):
     def scale(share):
-        if isinstance(share, ops.Patch | ops.Hole | ops.Product):
-            return share._replace(values=share.values * factor)
+        if isinstance(share, ops.Deferred):
+            return replace(share, values=share.values * factor)
         return share * factor
 
     def together(*args, **options):

@@ -11,9 +11,8 @@ from ..engine.graph import Node
 from ..engine.memory import Lost
 from ..engine.modes import mode
 from ..engine.tensor import Tensor
-from ..engine.totals import LAZY
 from ..engine.walk import Parents, Shares, Step
-from ..ops import Array, Op
+from ..ops import Array, Deferred, Op
 
 
 class AnomalyError(RuntimeError):
@@ -71,7 +70,7 @@ class _Watcher:
             finally:
                 self.in_backward = outer
             for i, share in shares:
-                if node.op and (made := _worst(share.dense() if type(share) in LAZY else share)):
+                if node.op and (made := _worst(share.dense() if isinstance(share, Deferred) else share)):
                     line = node.line or "  a line that ran before detect_anomaly began"
                     raise AnomalyError(
                         f"{node.op.name} made {made} in the backward pass, in the gradient of its input {i}. "

@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 
 from .. import ops
-from ..ops import Array
+from ..ops import Array, Deferred
 from .arrays import to_array
 from .errors import ShapeError
 from .graph import SMALL, Node
 from .methods.base import Base
 from .modes import enable_grad, mode, set_grad_enabled
-from .totals import LAZY
 from .walk import Parents, Shares, Step, chain_rule, walk
 
 
@@ -124,7 +123,7 @@ def _recorded(wrap: Any) -> Step:
 
     def step(node: Node, grad: Array, values: list[Any], parents: Parents) -> Shares:
         shares = chain_rule(node, grad, list(map(lift, values, [node, *node.parents])), parents)
-        return [(i, lift(share.dense() if type(share) in LAZY else share)) for i, share in shares]
+        return [(i, lift(share.dense() if isinstance(share, Deferred) else share)) for i, share in shares]
 
     return step
 

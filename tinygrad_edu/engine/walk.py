@@ -7,10 +7,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .. import ops
-from ..ops import Array, Op
+from ..ops import Array, Deferred, Op
 from .errors import LostValueError, ShapeError, already_released, overwritten, rule_advice
-from .graph import Node, history
-from .totals import LAZY, Adder
+from .graph import SMALL, Node, history
 
 Parents: TypeAlias = Sequence[Node | None]
 # What one node hands back: (the position of an input, its gradient) for each tracked input.
@@ -51,9 +50,9 @@ def fit(grad: Array, value: Array, op: Op) -> Array:
 
     Broadcasting uses one element in many places, so the gradients of those places add up.
     """
+    if isinstance(grad, Deferred):
+        return grad
     if not hasattr(grad, "dtype"):
-        if type(grad) in LAZY:
-            return grad
         raise TypeError(f"A rule of {op.name} returned {grad!r}. It must return an array: grad times the derivative.")
     if grad.shape != value.shape:
         grad = ops.total(grad, dims=_stretched(value.shape, grad.shape, op.name), keepdim=False)
@@ -90,14 +89,13 @@ def walk(
     nodes = history(seeds)
     needed = None if wanted is None else _descendants(wanted, nodes)
     totals = dict(seeds)
-    adder = Adder(totals)
     lost: dict[int, Any] = {}
     for node in reversed(nodes):
-        if node in adder.waiting:
-            adder.settle(node)
         grad = totals.pop(node, None)
         if grad is None:
             continue
+        if type(grad) not in SCALARS and isinstance(grad, Deferred):
+            grad = _settled(grad, node)
         yield node, grad
         parents = node.parents if needed is None else [p if p in needed else None for p in node.parents]
         if any(parents):
@@ -105,12 +103,16 @@ def walk(
                 raise already_released(node.op)
             for i, share in step(node, grad, node.intact_values(), parents):
                 parent: Any = parents[i]
-                if type(share) in LAZY or (parent in totals and type(share) is np.ndarray):
-                    adder.add(parent, share, node)  # the same sum as below, but faster
-                else:  # where branches meet, their gradients add
-                    totals[parent] = totals[parent] + share if parent in totals else share
+                totals[parent] = totals[parent] + share if parent in totals else share  # where branches meet, they add
             if release:
                 node.release(lost)
+
+
+def _settled(grad: Deferred, node: Node) -> Array:
+    array = grad.add_to(None)
+    if node.op is ops.assign and array.size > SMALL and node.tensor() is None:
+        ops.Hole.spare[id(array)] = array  # it is new, and too large for a picture to keep
+    return array
 
 
 def _descendants(ancestors: Collection[Node], nodes: list[Node]) -> set[Node]:

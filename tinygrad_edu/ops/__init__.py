@@ -1,16 +1,17 @@
 """Mathematics on NumPy arrays: every op with its derivative. Nothing here knows of Tensor."""
 
+from .deferred import Deferred, Product
 from .elementwise import (
     absolute, add, cast, clamp, clone, cos, cosh, div, exp, floor, log, log1p, log2, log10, mask, maximum, minimum,
     mul, neg, normal_cdf, power, relu, remainder, rint, sigmoid, sign, sin, sinh, softplus, sqrt, sub, tanh, where,
 )  # fmt: skip
 from .images import Window, conv2d, fold, unfold
-from .indexing import Hole, Patch, add_at, assign, index, scatter_add
+from .indexing import Hole, Patch, assign, index, scatter_add
 from .losses import bce, bce_with_logits, cross_entropy, mean_bce_with_logits, mean_cross_entropy
-from .matrices import Product, linear, matmul
+from .matrices import linear, matmul
 from .op import Array, Op
 from .recurrent import gru, lstm, rnn
-from .reductions import amax, amin, cumsum, log_softmax, logsumexp, mean, norm, prod, softmax, total
+from .reductions import amax, amin, cumsum, log_softmax, logsumexp, mean, norm, prod, softmax, span, total
 from .shapes import along, cat, expand, permute, reshape, stack
 
 BUILT_IN = {op.name: op for op in list(globals().values()) if isinstance(op, Op)}

@@ -1,15 +1,19 @@
 """Reading and writing part of an array. The parts of the index are inputs with no gradient."""
 
 import math
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, ClassVar
+from weakref import WeakValueDictionary
 
 import numpy as np
 
+from .deferred import Deferred
 from .elementwise import clone, mask
 from .op import Array, Op
 
 
-class Patch(NamedTuple):
+@dataclass
+class Patch(Deferred):
     """A gradient that is zero except at `key`.
 
     It is added to the total where it belongs, so T slices of an array cost one pass over that
@@ -23,15 +27,27 @@ class Patch(NamedTuple):
     def dense(self) -> Array:
         return scatter_add(self.values, *self.key, shape=self.shape)
 
+    def add_to(self, total: Array) -> Array:
+        return self.dense() if total is None else add_at(total, self.key, self.values)
 
-class Hole(NamedTuple):
-    """A gradient that is `values` except at `key`, where it is zero. It too saves a pass."""
+
+@dataclass
+class Hole(Deferred):
+    """A gradient that is `values` except at `key`, where it is zero. T writes then cost one pass too."""
 
     key: tuple[Any, ...]
     values: Array
+    # By id, the gradients that nothing will read again: the hole can be made in place.
+    spare: ClassVar[WeakValueDictionary[int, Array]] = WeakValueDictionary()
 
     def dense(self) -> Array:
         return assign(self.values, 0, *self.key)
+
+    def add_to(self, total: Array) -> Array:
+        if total is not None or self.spare.pop(id(self.values), None) is None:
+            return super().add_to(total)
+        self.values[self.key] = 0
+        return self.values
 
 
 def may_repeat(key: tuple[Any, ...]) -> bool:

@@ -4,9 +4,12 @@ import math
 
 import numpy as np
 
-from .elementwise import clone, mask, sigmoid
+from .elementwise import mask, sigmoid
+from .memo import Memo, MemoOp
 from .op import Array, Op
-from .reductions import add_up, normaliser, shift, softmax
+from .reductions import log_softmax, mean, softmax, span
+
+TINY = {2: 1e-4, 4: 1e-37, 8: 1e-307}  # by the size of a float, the least that has all its digits
 
 
 @np.errstate(divide="ignore")
@@ -31,24 +34,24 @@ def _bce_with_logits(z: Array, target: Array) -> Array:
     return np.log1p(np.exp(-abs(z))) + mask(z, miss != 0) * miss
 
 
-# Cross-entropy works on zᵀ, since NumPy is slow to reduce many short rows.
+def _cross_entropy(z: Array, label: Array, memo: Memo, averaged: bool = False) -> Array:
+    p, right = softmax.forward(z, (1,)), (np.arange(len(label)), label)
+    chances = p[right]
+    # A chance that is all but 0 has lost its digits, so its log must be found the long way.
+    logs = np.log(chances) if span(chances)[0] > TINY[z.itemsize] else log_softmax(z, dims=(1,))[right]
+    return memo.keep(0 - (_mean(logs) if averaged else logs), p)
 
 
-def _cross_entropy(z: Array, label: Array) -> Array:
-    scores = z.T.copy()
-    right = shift(scores, (0,), scores)[label, np.arange(len(label))]
-    return np.log(normaliser(np.exp(scores, scores), (0,))[0]) - right
-
-
-def _cross_entropy_rule(grad: Array, out: Array, z: Array, label: Array) -> Array:
-    errors = softmax(clone(z.T), dims=(0,))
-    errors[label, np.arange(label.shape[0])] -= 1
-    errors *= grad
-    return errors.T
+def _cross_entropy_rule(grad: Array, out: Array, z: Array, label: Array, memo: Memo) -> Array:
+    if (errors := memo.take(out)) is None:
+        errors = softmax(z, dims=(1,))
+    errors[np.arange(label.shape[0]), label] -= 1
+    errors *= grad[:, None] if grad.ndim else grad / z.shape[0]
+    return errors
 
 
 def _mean(losses: Array) -> Array:
-    return losses.dtype.type(add_up(losses, None, np.float64) / losses.size)
+    return mean.forward(losses.ravel(), (0,), False)
 
 
 bce = Op(
@@ -64,13 +67,13 @@ bce_with_logits = Op(
     ["sigmoid(z) − target", "−z"],
 )
 # One loss for each row of z.
-cross_entropy = Op("cross_entropy", _cross_entropy, [_cross_entropy_rule], "softmax(z) − one_hot(label)")
+cross_entropy = MemoOp("cross_entropy", _cross_entropy, [_cross_entropy_rule], "softmax(z) − one_hot(label)")
 
 # The two that end most training steps, averaged in the same op: a small model spends its time per op.
-mean_cross_entropy = Op(
+mean_cross_entropy = MemoOp(
     "mean_cross_entropy",
-    lambda z, label: _mean(_cross_entropy(z, label)),
-    [lambda grad, out, z, label: _cross_entropy_rule(grad / z.shape[0], out, z, label)],
+    lambda z, label, memo: _cross_entropy(z, label, memo, averaged=True),
+    [_cross_entropy_rule],
     "(softmax(z) − one_hot(label))/n",
 )
 mean_bce_with_logits = Op(

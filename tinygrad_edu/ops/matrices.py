@@ -1,33 +1,28 @@
 """Matrix products."""
 
-from typing import NamedTuple
+from numpy import ndarray
 
-import numpy as np
-
+from .blas import product
+from .deferred import Product
 from .op import Array, Op
 from .shapes import rows
 
 FEW = 128  # rows
 
 
-class Product(NamedTuple):
-    """The gradient aᵀ @ values, not yet multiplied out.
-
-    A weight that a loop uses at every step gets one of these from each. Stacked, they make a
-    single large product, which is much faster than many small ones and their sum.
-    """
-
-    a: Array
-    values: Array
-
-    def dense(self) -> Array:
-        return self.a.T @ self.values
-
-
 def _matmul(a: Array, b: Array) -> Array:
-    if a.ndim > 2 and b.ndim == 2:  # one large product is faster than a stack of small ones
-        return (rows(a) @ b).reshape(*a.shape[:-1], b.shape[1])
-    return a.dot(b) if a.ndim == b.ndim == 2 else a @ b  # dot is quicker to start
+    if b.ndim != 2 or a.ndim < 2:
+        return a @ b
+    if a.ndim == 2:
+        return product(a, b)
+    return product(rows(a), b).reshape(*a.shape[:-1], b.shape[1])  # faster than a stack of small products
+
+
+def _over_rows(a: Array, b: Array, weight: Array) -> Array:
+    """aᵀ @ b, the gradient of a weight that every row has used."""
+    if type(a) is type(b) is ndarray and a.ndim == 2 and len(a) <= FEW and a.dtype is b.dtype is weight.dtype:
+        return Product(a, b)
+    return matmul(rows(a).T, rows(b))
 
 
 def _left_rule(grad: Array, out: Array, a: Array, b: Array) -> Array:
@@ -35,7 +30,7 @@ def _left_rule(grad: Array, out: Array, a: Array, b: Array) -> Array:
         return grad[..., None] * b
     if a.ndim == 1:
         return (b @ grad[..., None])[..., 0]
-    return grad @ b.mT if a.ndim == 2 else matmul(grad, b.mT)
+    return matmul(grad, b.mT)
 
 
 def _right_rule(grad: Array, out: Array, a: Array, b: Array) -> Array:
@@ -43,9 +38,7 @@ def _right_rule(grad: Array, out: Array, a: Array, b: Array) -> Array:
         return a * grad if b.ndim == 1 else a[:, None] * grad[..., None, :]
     if b.ndim == 1:
         return grad @ a if a.ndim == 2 else (a.mT @ grad[..., None])[..., 0]
-    if type(a) is np.ndarray and a.ndim == b.ndim == 2 and len(a) <= FEW and a.dtype is b.dtype:
-        return Product(a, grad)
-    return rows(a).mT @ rows(grad) if a.ndim > b.ndim == 2 else a.mT @ grad
+    return _over_rows(a, grad, b) if b.ndim == 2 else a.mT @ grad
 
 
 def _linear(x: Array, weight: Array, bias: Array) -> Array:
@@ -55,7 +48,7 @@ def _linear(x: Array, weight: Array, bias: Array) -> Array:
     return out
 
 
-matmul = Op("matmul", _matmul, [_left_rule, _right_rule], ["grad @ bᵀ", "aᵀ @ grad"], integers=True)
+matmul: Op = Op("matmul", _matmul, [_left_rule, _right_rule], ["grad @ bᵀ", "aᵀ @ grad"], integers=True)
 
 # x @ weightᵀ + bias. Small models spend their time per op, so this is one op and not three.
 linear = Op(
@@ -63,7 +56,7 @@ linear = Op(
     _linear,
     [
         lambda grad, out, x, weight, bias: matmul(grad, weight),
-        lambda grad, out, x, weight, bias: rows(grad).mT @ rows(x),
+        lambda grad, out, x, weight, bias: _over_rows(grad, x, weight),
         lambda grad, out, x, weight, bias: grad,
     ],
     ["grad @ weight", "gradᵀ @ x", "1"],

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from .blas import ones
 from .elementwise import mask
 from .op import Array, Op
 from .shapes import along, cat, expand, permute, reshape, rows
@@ -16,6 +17,11 @@ add_up: Any = np.add.reduce
 multiply_up: Any = np.multiply.reduce
 largest: Any = np.maximum.reduce
 smallest: Any = np.minimum.reduce
+
+
+def span(x: Array) -> tuple[Any, Any]:
+    """The smallest and the largest element. For small arrays, argmin is far quicker than min."""
+    return (x.item(x.argmin()), x.item(x.argmax())) if x.size else (0, 0)
 
 
 def _align(reduced: Array, x: Array, dims: Dims) -> Array:
@@ -32,6 +38,7 @@ def _count(x: Array, dims: Dims) -> int:
 # Sums
 
 MANY = 2000
+LEADING = {2: (0,), 3: (0, 1)}
 
 
 def _accumulate(reduce: Any, x: Array, *args: Any, **options: Any) -> Array:
@@ -47,9 +54,9 @@ def _sum(x: Array, dims: Dims, keepdim: bool, divisor: int = 1) -> Array:
     if x.dtype.char not in "fd" or (x.size > MANY and not _adds_well(x, dims)):
         wide = _accumulate(add_up, x, dims, keepdims=keepdim)
         return _narrowed(wide if divisor == 1 else wide / divisor, x)
-    if x.size > MANY and dims == tuple(range(x.ndim - 1)) and not keepdim:
-        # A bias's gradient is a sum of rows, which a product with ones gives several times as fast.
-        sums = np.ones(x.size // x.shape[-1], x.dtype) @ rows(x)
+    if not keepdim and dims == LEADING.get(x.ndim):  # as for a bias's gradient
+        x = rows(x)
+        sums = ones(len(x), x.dtype).dot(x)
     else:
         sums = add_up(x, dims, keepdims=keepdim)
     return sums if divisor == 1 else sums / divisor
@@ -162,27 +169,37 @@ norm = Op("norm", _norm, [_norm_rule], "sign(x)·|x/y|^(p − 1)")
 LOWEST = {np.dtype(kind): np.finfo(kind).min for kind in (np.float16, np.float32, np.float64)}
 
 
+def moderate(x: Array) -> bool:
+    """Is every element so near 0 that exp can neither overflow nor vanish?"""
+    low, high = span(x)
+    return bool(-40 < low and high < 40 and x.itemsize > 2)
+
+
 @np.errstate(over="ignore")
-def shift(x: Array, dims: Dims, out: Array = None) -> Array:
+def _shift(x: Array, dims: Dims) -> Array:
     """x less its largest value, so that exp cannot overflow. A row of −∞ stays as it is."""
-    return np.asarray(np.subtract(x, largest(x, dims, keepdims=True, initial=LOWEST[x.dtype]), out))
+    return np.asarray(x - largest(x, dims, keepdims=True, initial=LOWEST[x.dtype]))
 
 
-def normaliser(exps: Array, dims: Dims) -> Array:
+def _normaliser(exps: Array, dims: Dims) -> Array:
     """Their sum. One of them is exp(0), unless a mask hid the whole row: then 1 keeps it at 0."""
     return np.maximum(_sum(exps, dims, True), 1)
 
 
 def _softmax(x: Array, dims: Dims) -> Array:
-    out = shift(x, dims)
+    if x.ndim == 2 and dims == (1,) and x.shape[1] <= MANY and moderate(x):  # the usual case needs no shift
+        out = np.exp(x)
+        out /= out.dot(ones(x.shape[1], x.dtype))[:, None]
+        return out
+    out = _shift(x, dims)
     np.exp(out, out)  # in place, since fresh memory costs more than the arithmetic
-    out /= normaliser(out, dims)
+    out /= _normaliser(out, dims)
     return out
 
 
 def _log_softmax(x: Array, dims: Dims) -> Array:
-    out = shift(x, dims)
-    out -= np.log(normaliser(np.exp(out), dims))
+    out = _shift(x, dims)
+    out -= np.log(_normaliser(np.exp(out), dims))
     return out
 
 

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.totals import LAZY
-from ..ops import Array
+from ..ops import Array, Deferred
 from .boxes import Box
 from .formulas import derivative, enclosed, expression, is_local
 from .gradients import Flows, slopes
@@ -80,7 +79,7 @@ class Step:
 
 
 def _dense(share: Any) -> Array:
-    return share.dense() if type(share) in LAZY else share
+    return share.dense() if isinstance(share, Deferred) else share
 
 
 def slope(top: Box, bottom: Box) -> Derivative:

@@ -80,17 +80,12 @@ class Indexing(Base):
         return tuple(found[:, dim] for dim in range(self.ndim)) if as_tuple else found
 
 
-def span(array: Any) -> tuple[Any, Any]:
-    """The smallest and the largest element. For small arrays, argmin is far quicker than min."""
-    return (array.item(array.argmin()), array.item(array.argmax())) if array.size else (0, 0)
-
-
 def positions(index: Any, size: int, what: str = "Index") -> Any:
     """An array of integers from 0 to size − 1, or an error. A negative one must not wrap round."""
     array = np.asarray(index._array if isinstance(index, Base) else index)
     if array.dtype.kind not in "iu":
         raise TypeError(f"{what} values must be integers, not {array.dtype}. Convert them with .long().")
-    low, high = span(array)
+    low, high = ops.span(array)
     if array.size and (low < 0 or high >= size):
         bad = array[(array < 0) | (array >= size)].flat[0]
         raise IndexError(f"{what} {bad} is out of range: there are {size}, so count them from 0 to {size - 1}.")

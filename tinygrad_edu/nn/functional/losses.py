@@ -11,7 +11,7 @@ from ...engine.arrays import TUPLE_ADVICE
 from ...engine.creation import as_tensor
 from ...engine.errors import ShapeError, users_frame
 from ...engine.functions import where
-from ...engine.methods.indexing import positions, span
+from ...engine.methods.indexing import positions
 from ...engine.tensor import Tensor
 
 
@@ -113,7 +113,7 @@ def _by_label(
         message = "With one column of scores there is one class, so nothing to learn. For two, use BCEWithLogitsLoss."
         warnings.warn(message, stacklevel=users_frame()[1])
     if weight is None and len(shape) == 2 and labels.size and labels.dtype.kind == "i":
-        low, high = span(labels)
+        low, high = ops.span(labels)
         if ignore_index < 0 <= low and high < shape[1]:  # the usual case: every label counts, and equally
             fused = loss is ops.cross_entropy and reduction == "mean"
             return ops.mean_cross_entropy(input, target) if fused else _reduce(loss(input, target), reduction)
@@ -192,7 +192,7 @@ def _unless_zero(factor: Tensor, x: Tensor) -> Any:
 
 
 def _check_probabilities(x: Tensor, name: str, remedy: str) -> None:
-    low, high = span(x._array)
+    low, high = ops.span(x._array)
     if low < 0 or high > 1:
         raise ValueError(f"The {name} must lie from 0 to 1, but spans {low:.4g} to {high:.4g}. {remedy}")
 

@@ -1,0 +1,23 @@
+"""The quickest ways to ask NumPy for a matrix product. This file is about speed alone."""
+
+import functools
+
+import numpy as np
+
+from .op import Array
+
+
+def product(a: Array, b: Array) -> Array:
+    """a @ b, for two matrices."""
+    (rows, inner), (_, columns) = a.shape, b.shape
+    if rows * inner * columns < 500_000:
+        return a.dot(b)  # it is quicker to start, but makes an extra pass over the result
+    if rows < columns and 4 * rows <= inner:
+        return (b.T @ a.T).T.copy()  # BLAS makes a tall result up to twice as fast as a wide one
+    return a @ b
+
+
+@functools.lru_cache
+def ones(n: int, dtype: np.dtype) -> Array:
+    """A product with these is a sum, and several times as fast as NumPy's own along short or strided runs."""
+    return np.ones(n, dtype)
