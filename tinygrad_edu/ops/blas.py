@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 
+from .buffers import empty
 from .op import Array
 
 
@@ -14,7 +15,7 @@ def product(a: Array, b: Array) -> Array:
         return a.dot(b)  # it is quicker to start, but makes an extra pass over the result
     if rows < columns and 4 * rows <= inner:
         return (b.T @ a.T).T.copy()  # BLAS makes a tall result up to twice as fast as a wide one
-    return a @ b
+    return np.matmul(a, b, empty((rows, columns), np.promote_types(a.dtype, b.dtype)))
 
 
 @functools.lru_cache

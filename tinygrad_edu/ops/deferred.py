@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .blas import product
+from .buffers import joined
 from .op import Array
 
 BATCH = 64  # products are multiplied out this many at a time, so that they hold little memory
@@ -70,6 +71,6 @@ class Total(Deferred):
 
     def dense(self) -> Array:
         if products := self.products:
-            stacked = Product(np.concatenate([p.a for p in products]), np.concatenate([p.values for p in products]))
+            stacked = Product(joined([p.a for p in products]), joined([p.values for p in products]))
             self.array, self.products = stacked.add_to(self.array), []
         return self.array

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from .buffers import empty
 from .op import Array, Op
 from .reductions import total
 from .shapes import permute, reshape
@@ -47,7 +48,7 @@ class Window(NamedTuple):
 
 
 def _empty(shape: tuple[int, ...], dtype: Any) -> Array:
-    return _batch_first(np.empty((*shape[1:], shape[0]), dtype))
+    return _batch_first(empty((*shape[1:], shape[0]), dtype))
 
 
 def _batch_first(x: Array) -> Array:

@@ -6,44 +6,53 @@ Each weight gradient is one matrix product over all the steps, which is where th
 
 import numpy as np
 
-from .elementwise import clone, relu, sigmoid
+from .blas import product
+from .buffers import empty
+from .elementwise import clone, sigmoid
+from .matrices import matmul
+from .memo import Memo, MemoOp
 from .op import Array, Op
 from .shapes import cat, permute, rows
 
 
+def _room(shape: tuple[int, ...], like: Array) -> Array:
+    """An array to be filled in, or a Tensor while the backward pass is being recorded."""
+    return empty(shape, like.dtype) if type(like) is np.ndarray else np.empty(shape, like.dtype, like=like)
+
+
 def _weight_gradient(d: Array, first: Array, states: Array) -> Array:
     """The sum over steps of dᵀ times the state that the step started from."""
-    return d[0].T @ first + rows(d[1:]).T @ rows(states[:-1])
+    return matmul(d[0].T, first) + matmul(rows(d[1:]).T, rows(states[:-1]))
 
 
 # h′ = tanh(x + h Wᵀ)
 
 
 def _rnn(x: Array, h: Array, weight: Array, nonlinearity: str) -> Array:
-    activation = np.tanh if nonlinearity == "tanh" else relu
-    out, weight_t = np.empty(x.shape, x.dtype), weight.T.copy()
-    for t in range(len(x)):
-        h = out[t] = activation(x[t] + h.dot(weight_t))
+    out, weight_t = _room(x.shape, x), weight.T
+    for x_t, out_t in zip(x, out, strict=True):
+        z = product(h, weight_t)
+        z += x_t
+        h = np.tanh(z, out_t) if nonlinearity == "tanh" else np.maximum(z, 0, out=out_t)
     return out
 
 
 def _rnn_rules(grad: Array, out: Array, x: Array, h: Array, weight: Array, nonlinearity: str) -> list[Array]:
-    dh, dx = 0, np.empty(out.shape, out.dtype, like=grad)
+    dh, dx, times = 0, _room(out.shape, grad), product if type(grad) is np.ndarray else matmul
     for t in reversed(range(x.shape[0])):
         y = out[t]
         d = dx[t] = (grad[t] + dh) * (1 - y * y if nonlinearity == "tanh" else y > 0)
-        dh = d @ weight
+        dh = times(d, weight)
     return [dx, dh, _weight_gradient(dx, h, out)]
 
 
-# In the gated networks each step works on columns, (features, batch), so that every gate is one
-# block of memory. Backward computes the gates again: a rule sees only inputs and outputs.
+# In the gated networks each step works on columns, (features, batch), so that every gate is one block of memory.
 
 
 def _columns_by_step(x: Array, like: Array) -> Array:
     """Room for an array shaped like x, laid out so that it is quick to fill with columns."""
     steps, batch, features = x.shape
-    return permute(np.empty((features, steps, batch), like.dtype, like=like), dims=(1, 2, 0))
+    return permute(_room((features, steps, batch), like), dims=(1, 2, 0))
 
 
 # h′ = (1 − z)·n + z·h, with a reset gate r, an update gate z and a candidate n
@@ -57,21 +66,22 @@ def _gru_gates(x: Array, h: Array, weight: Array, bias: Array) -> list[Array]:
     return [r, z, np.tanh(x[2 * size :] + r * recalled), recalled]
 
 
-def _gru(x: Array, h: Array, weight: Array, bias: Array) -> Array:
-    out, h, bias = np.empty((len(x), *h.shape), x.dtype), h.T, bias[:, None]
+def _gru(x: Array, h: Array, weight: Array, bias: Array, memo: Memo) -> Array:
+    out, h, bias, kept = _room((len(x), *h.shape), x), h.T, bias[:, None], []
     for t in range(len(x)):
-        _, z, n, _ = _gru_gates(x[t].T, h, weight, bias)
+        _, z, n, _ = gates = _gru_gates(x[t].T, h, weight, bias)
         h = n + z * (h - n)
         out[t] = h.T
-    return out
+        kept.append(gates)
+    return memo.keep(out, kept)
 
 
-def _gru_rules(grad: Array, out: Array, x: Array, h: Array, weight: Array, bias: Array) -> list[Array]:
-    dx, dfrom_h, bias = _columns_by_step(x, grad), _columns_by_step(x, grad), bias[:, None]
+def _gru_rules(grad: Array, out: Array, x: Array, h: Array, weight: Array, bias: Array, memo: Memo) -> list[Array]:
+    dx, dfrom_h, kept = _columns_by_step(x, grad), _columns_by_step(x, grad), memo.take(out)
     dh: Array = 0
     for t in reversed(range(x.shape[0])):
         before = clone((out[t - 1] if t else h).T)
-        r, z, n, recalled = _gru_gates(x[t].T, before, weight, bias)
+        r, z, n, recalled = kept.pop() if kept else _gru_gates(x[t].T, before, weight, bias[:, None])
         dh = clone(grad[t].T) + dh
         dnew = dh * (1 - z)
         dn = dnew * (1 - n * n)
@@ -86,28 +96,32 @@ def _gru_rules(grad: Array, out: Array, x: Array, h: Array, weight: Array, bias:
 # c′ = f·c + i·g and h′ = o·tanh(c′). The output stacks every h on every c.
 
 
-def _lstm_gates(x: Array, h: Array, weight: Array) -> list[Array]:
+def _lstm_gates(x: Array, h: Array, c: Array, weight: Array) -> list[Array]:
+    """The four gates, then the old cell, the new one, and its tanh."""
     size, z = h.shape[0], weight @ h + x
     gates = sigmoid(z)
-    return [gates[:size], gates[size : 2 * size], np.tanh(z[2 * size : 3 * size]), gates[3 * size :]]
+    i, f, g, o = gates[:size], gates[size : 2 * size], np.tanh(z[2 * size : 3 * size]), gates[3 * size :]
+    new = f * c + i * g
+    return [i, f, g, o, c, new, np.tanh(new)]
 
 
-def _lstm(x: Array, h: Array, c: Array, weight: Array) -> Array:
-    out, h, c = np.empty((2, len(x), *h.shape), x.dtype), h.T, c.T
+def _lstm(x: Array, h: Array, c: Array, weight: Array, memo: Memo) -> Array:
+    out, h, c, kept = _room((2, len(x), *h.shape), x), h.T, c.T.copy(), []
     for t in range(len(x)):
-        i, f, g, o = _lstm_gates(x[t].T, h, weight)
-        c = f * c + i * g
-        h = o * np.tanh(c)
+        *_, o, _, c, shown = gates = _lstm_gates(x[t].T, h, c, weight)
+        h = o * shown
         out[0, t], out[1, t] = h.T, c.T
-    return out
+        kept.append(gates)
+    return memo.keep(out, kept)
 
 
-def _lstm_rules(grad: Array, out: Array, x: Array, h: Array, c: Array, weight: Array) -> list[Array]:
-    dx, cell = _columns_by_step(x, grad), clone(out[1, -1].T)
-    dh = dc = np.zeros(cell.shape, cell.dtype)
+def _lstm_rules(grad: Array, out: Array, x: Array, h: Array, c: Array, weight: Array, memo: Memo) -> list[Array]:
+    dx, kept = _columns_by_step(x, grad), memo.take(out)
+    dh = dc = np.zeros(h.shape[::-1], out.dtype)
     for t in reversed(range(x.shape[0])):
-        i, f, g, o = _lstm_gates(x[t].T, (out[0, t - 1] if t else h).T, weight)
-        shown, cell = np.tanh(cell), clone((out[1, t - 1] if t else c).T)
+        i, f, g, o, cell, _, shown = (
+            kept.pop() if kept else _lstm_gates(x[t].T, *(s.T for s in (out[:, t - 1] if t else (h, c))), weight)
+        )
         dshown = (clone(grad[0, t].T) + dh) * o
         dc = clone(grad[1, t].T) + dc + dshown * (1 - shown * shown)
         dg, dc = dc * i, dc * f
@@ -117,5 +131,5 @@ def _lstm_rules(grad: Array, out: Array, x: Array, h: Array, c: Array, weight: A
 
 
 rnn = Op("rnn", _rnn, _rnn_rules, "grad, carried back through time")
-gru = Op("gru", _gru, _gru_rules, "grad, carried back through time")
-lstm = Op("lstm", _lstm, _lstm_rules, "grad, carried back through time")
+gru = MemoOp("gru", _gru, _gru_rules, "grad, carried back through time")
+lstm = MemoOp("lstm", _lstm, _lstm_rules, "grad, carried back through time")

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .blas import ones
+from .buffers import empty
 from .elementwise import mask
 from .op import Array, Op
 from .shapes import along, cat, expand, permute, reshape, rows
@@ -188,7 +189,7 @@ def _normaliser(exps: Array, dims: Dims) -> Array:
 
 def _softmax(x: Array, dims: Dims) -> Array:
     if x.ndim == 2 and dims == (1,) and x.shape[1] <= MANY and moderate(x):  # the usual case needs no shift
-        out = np.exp(x)
+        out = np.exp(x, empty(x.shape, x.dtype))
         out /= out.dot(ones(x.shape[1], x.dtype))[:, None]
         return out
     out = _shift(x, dims)

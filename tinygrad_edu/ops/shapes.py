@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 
+from .buffers import joined
 from .op import Array, Op
 
 
@@ -45,7 +46,7 @@ permute = Op(
 )
 # Expanding is broadcasting, which the engine undoes for every op.
 expand = Op("expand", _expand, [lambda grad, out, x, shape: grad], "1", integers=True, view=True)
-cat = Op("cat", lambda *parts, dim: np.concatenate(parts, dim), _uncat, "its part of grad", integers=True)
+cat = Op("cat", lambda *parts, dim: joined(parts, dim), _uncat, "its part of grad", integers=True)
 stack = Op("stack", lambda *parts, dim: np.stack(parts, dim), _unstack, "its slice of grad", integers=True)
 
 

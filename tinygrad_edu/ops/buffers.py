@@ -1,0 +1,44 @@
+"""Large arrays that reuse the memory of dead ones. This file is about speed alone.
+
+Each training step asks for the same sizes as the last. Memory that is freed in between tends to go back
+to the system, and touching it anew can cost more than the arithmetic.
+"""
+
+import math
+import weakref
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .op import Array
+
+LEAST, MOST = 100_000, 2**26  # bytes: the smallest array worth the trouble, and all that may lie idle
+idle: dict[int, list[memoryview]] = {}  # by size
+
+
+def empty(shape: tuple[int, ...], dtype: Any) -> Array:
+    """Like np.empty."""
+    size = math.prod(shape) * dtype.itemsize
+    if not LEAST <= size <= MOST // 2:
+        return np.empty(shape, dtype)
+    try:
+        memory = idle[size].pop()
+    except LookupError:
+        memory = np.empty(size, np.uint8).data
+    flat = np.frombuffer(memory, dtype)
+    weakref.finalize(flat, _keep, memory)  # once the last view of it has gone
+    return flat.reshape(shape)
+
+
+def joined(parts: Sequence[Array], dim: int = 0) -> Array:
+    """Like np.concatenate."""
+    if dim or np.size(parts[0]) * len(parts) * 8 < LEAST or not all(part.ndim for part in parts):
+        return np.concatenate(parts, dim)
+    return np.concatenate(parts, out=empty((sum(map(len, parts)), *parts[0].shape[1:]), np.result_type(*parts)))
+
+
+def _keep(memory: memoryview) -> None:
+    if len(memory) + sum(size * len(blocks) for size, blocks in idle.copy().items()) > MOST:
+        idle.clear()
+    idle.setdefault(len(memory), []).append(memory)
