@@ -13,7 +13,7 @@ def product(a: Array, b: Array) -> Array:
     (rows, inner), (_, columns) = a.shape, b.shape
     if rows * inner * columns < 500_000:
         return a.dot(b)  # it is quicker to start, but makes an extra pass over the result
-    if rows < columns and 4 * rows <= inner:
+    if rows < columns and 16 * rows <= inner:
         return (b.T @ a.T).T.copy()  # BLAS makes a tall result up to twice as fast as a wide one
     return np.matmul(a, b, empty((rows, columns), np.promote_types(a.dtype, b.dtype)))
 

@@ -7,7 +7,7 @@ import numpy as np
 from .elementwise import mask, sigmoid
 from .memo import Memo, MemoOp
 from .op import Array, Op
-from .reductions import log_softmax, mean, softmax, span
+from .reductions import add_up, log_softmax, softmax, span
 
 TINY = {2: 1e-4, 4: 1e-37, 8: 1e-307}  # by the size of a float, the least that has all its digits
 
@@ -51,7 +51,7 @@ def _cross_entropy_rule(grad: Array, out: Array, z: Array, label: Array, memo: M
 
 
 def _mean(losses: Array) -> Array:
-    return mean.forward(losses.ravel(), (0,), False)
+    return add_up(losses, None) / losses.size if losses.itemsize > 2 else losses.mean()  # which widens float16
 
 
 bce = Op(
