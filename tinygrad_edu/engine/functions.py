@@ -50,7 +50,7 @@ def where(condition: Any, input: Any = None, other: Any = None) -> Any:
 def cat(tensors: Iterable[Tensor], dim: int = 0) -> Tensor:
     """Join tensors along a dim that they already have."""
     parts = _parts(tensors)
-    parts = [part for part in parts if part.shape != (0,)] or parts  # tensor([]) may start any collection
+    parts = [part for part in parts if part._array.shape != (0,)] or parts  # tensor([]) may start any collection
     return parts[0]._op(ops.cat, *parts[1:], dim=parts[0]._dim(dim))
 
 

@@ -12,6 +12,7 @@ from .memory import Lost, clock, owner, writes
 from .modes import mode
 
 SMALL = 100  # arrays with at most this many elements outlive backward, to be drawn
+TIME = attrgetter("time")
 
 
 class Node:
@@ -88,11 +89,12 @@ def history(outputs: Iterable[Node]) -> list[Node]:
 
     An op is always recorded after its inputs, so time is a topological order.
     """
-    nodes = list(outputs)
-    seen = set(nodes)
+    nodes: list[Any] = list(outputs)
+    seen = {None, *nodes}
     for node in nodes:  # the list grows as we go: no recursion, and so no limit on depth
         for parent in node.parents:
-            if parent and parent not in seen:
+            if parent not in seen:
                 seen.add(parent)
                 nodes.append(parent)
-    return sorted(nodes, key=attrgetter("time"))
+    nodes.sort(key=TIME)
+    return nodes

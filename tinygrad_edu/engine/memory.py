@@ -15,9 +15,8 @@ clock = itertools.count(1)
 
 def owner(array: Array) -> Any:
     """The object whose memory this array, or view, lives in."""
-    while getattr(array, "base", None) is not None:
-        array = array.base
-    return array
+    base = getattr(array, "base", None)
+    return array if base is None else owner(base)
 
 
 class Writes:

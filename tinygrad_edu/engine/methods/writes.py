@@ -46,7 +46,7 @@ class Writes(Reductions):
         return tracked
 
     def _writable(self) -> Array:
-        array = self._exposed()
+        array = self._array if type(self._array) is np.ndarray else self._exposed()
         if not array.flags.writeable:
             raise RuntimeError(
                 "This tensor is read-only: it is expanded, or a .view() that had to be copied, "
@@ -56,7 +56,7 @@ class Writes(Reductions):
 
     def _written(self) -> None:
         writes.note(self._array)
-        if not (self._array.ndim or self._shared):
+        if not (self._shared or self._array.ndim):
             self._array = self._array[()]  # arithmetic on a scalar is ten times as fast as on a 0-d array
 
     def _update(self, function: Callable[..., Any], *operands: Any) -> Self:
