@@ -24,7 +24,11 @@ def empty(shape: tuple[int, ...], dtype: Any) -> Array:
         return np.empty(shape, dtype)
     try:
         memory = idle[size].pop()
-    except LookupError:
+    except KeyError:  # a size that is asked for only once should not lie idle
+        _make_room(0)
+        idle[size] = []
+        return np.empty(shape, dtype)
+    except IndexError:
         memory = np.empty(size, np.uint8).data
     flat = np.frombuffer(memory, dtype)
     weakref.finalize(flat, _keep, memory)  # once the last view of it has gone
@@ -39,6 +43,10 @@ def joined(parts: Sequence[Array], dim: int = 0) -> Array:
 
 
 def _keep(memory: memoryview) -> None:
-    if len(memory) + sum(size * len(blocks) for size, blocks in idle.copy().items()) > MOST:
-        idle.clear()
+    _make_room(len(memory))
     idle.setdefault(len(memory), []).append(memory)
+
+
+def _make_room(needed: int) -> None:
+    if needed + sum([size * (len(blocks) or 1) for size, blocks in idle.copy().items()]) > MOST:
+        idle.clear()

@@ -11,16 +11,16 @@ FEW = 128  # rows
 
 
 def _matmul(a: Array, b: Array) -> Array:
-    if b.ndim != 2 or a.ndim < 2:
-        return a @ b
-    if a.ndim == 2:
+    if a.ndim == b.ndim == 2:
         return product(a, b)
-    return product(rows(a), b).reshape(*a.shape[:-1], b.shape[1])  # faster than a stack of small products
+    if a.ndim > b.ndim == 2:  # one large product is faster than a stack of small ones
+        return product(rows(a), b).reshape(*a.shape[:-1], b.shape[1])
+    return a @ b
 
 
 def _over_rows(a: Array, b: Array, weight: Array) -> Array:
     """aᵀ @ b, the gradient of a weight that every row has used."""
-    if type(a) is type(b) is ndarray and a.ndim == 2 and len(a) <= FEW and a.dtype is b.dtype is weight.dtype:
+    if type(a) is type(b) is ndarray and a.dtype is b.dtype is weight.dtype and a.ndim == 2 and len(a) <= FEW:
         return Product(a, b)
     return matmul(rows(a).T, rows(b))
 
