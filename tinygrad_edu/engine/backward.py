@@ -105,12 +105,12 @@ def _seed(output: Any, weight: Any, create_graph: bool) -> Array:
                 "Reduce it first with .sum() or .mean(), or pass a gradient of that shape."
             )
         seed = np.ones_like(array) if array.ndim else array.dtype.type(1)
-    elif np.shape(weight) != array.shape:
-        raise ShapeError(f"The gradient has shape {np.shape(weight)}, but must have its output's, {array.shape}.")
-    elif create_graph and isinstance(weight, Base):
-        return weight.to(array.dtype)  # type: ignore[attr-defined]
     else:
         seed = to_array(weight._array if isinstance(weight, Base) else weight, array.dtype)
+        if seed.shape != array.shape:
+            raise ShapeError(f"The gradient has shape {seed.shape}, but must have its output's, {array.shape}.")
+        if create_graph and isinstance(weight, Base):
+            return weight.to(array.dtype)  # type: ignore[attr-defined]
     return output._wrap(seed) if create_graph else seed
 
 

@@ -9,6 +9,8 @@ from .images import Window, conv2d, fold, unfold
 from .indexing import Hole, Patch, assign, index, scatter_add
 from .losses import bce, bce_with_logits, cross_entropy, mean_bce_with_logits, mean_cross_entropy
 from .matrices import linear, matmul
+from .memo import Memo
+from .normalisation import standardise
 from .op import Array, Op
 from .recurrent import gru, lstm, rnn
 from .reductions import amax, amin, cumsum, log_softmax, logsumexp, mean, norm, prod, softmax, span, total

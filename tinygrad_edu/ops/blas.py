@@ -10,12 +10,13 @@ from .op import Array
 
 def product(a: Array, b: Array) -> Array:
     """a @ b, for two matrices."""
-    if a.size * b.shape[1] < 500_000:
-        return a.dot(b)  # it is quicker to start, but makes an extra pass over the result
-    (rows, inner), (_, columns) = a.shape, b.shape
-    if rows < columns and 16 * rows <= inner:
-        return (b.T @ a.T).T.copy()  # BLAS makes a tall result up to twice as fast as a wide one
-    return np.matmul(a, b, empty((rows, columns), np.promote_types(a.dtype, b.dtype)))
+    if a.size * b.shape[1] > 500_000:
+        (rows, inner), (_, columns) = a.shape, b.shape
+        if rows < columns and 16 * rows <= inner:
+            return (b.T @ a.T).T.copy()  # BLAS makes a tall result up to twice as fast as a wide one
+        if rows * columns > 20_000:
+            return np.matmul(a, b, empty((rows, columns), np.promote_types(a.dtype, b.dtype)))
+    return a.dot(b)  # it is quicker to start than matmul, but makes an extra pass over the result
 
 
 @functools.lru_cache

@@ -103,14 +103,17 @@ def _normal_cdf(x: Array) -> Array:
         return np.vectorize(math.erfc, otypes=[float])(-x / math.sqrt(2)) / 2
     # Abramowitz and Stegun's formula 26.2.17 errs by under 1e-7, as float32 itself does.
     t = 1 / (1 + 0.2316419 * abs(x))
-    series = 0.319381530 + t * (-0.356563782 + t * (1.781477937 + t * (-1.821255978 + t * 1.330274429)))
-    tail = _normal_pdf(x) * t * series
-    return tail + (x > 0) * (1 - 2 * tail)
+    tail = 1.330274429 * t
+    for coefficient in (-1.821255978, 1.781477937, -0.356563782, 0.319381530):
+        tail += coefficient  # in place, since fresh memory costs more than the arithmetic
+        tail *= t
+    tail *= _normal_pdf(x)
+    return abs((x > 0) - tail)
 
 
 @np.errstate(over="ignore")
 def _normal_pdf(x: Array) -> Array:
-    return np.exp(-x * x / 2) / math.sqrt(2 * math.pi)
+    return np.exp(x * x * -0.5) / math.sqrt(2 * math.pi)
 
 
 sigmoid = Op("sigmoid", _sigmoid, [lambda grad, out, x: grad * out * (1 - out)], "y·(1 − y)")

@@ -7,6 +7,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
+from .buffers import empty
 from .deferred import Deferred
 from .elementwise import clone, mask
 from .op import Array, Op
@@ -63,8 +64,10 @@ def add_at(total: Array, key: tuple[Any, ...], values: Array) -> Array:
         # As for an embedding's rows. np.add.at is ten times as fast when everything is flat.
         width = math.prod(total.shape[len(key) :])
         starts = np.ravel_multi_index(key, total.shape[: len(key)], mode="wrap") * width
-        values = np.broadcast_to(values, starts.shape + total.shape[len(key) :])
-        np.add.at(total.reshape(-1), (starts[..., None] + np.arange(width)).ravel(), values.ravel())
+        if values.size != starts.size * width:
+            values = np.broadcast_to(values, starts.shape + total.shape[len(key) :])
+        places = np.add(starts[..., None], np.arange(width), empty((*starts.shape, width), starts.dtype))
+        np.add.at(total.reshape(-1), places.ravel(), values.ravel())
     else:
         np.add.at(total, key, values)
     return total

@@ -30,5 +30,5 @@ class MemoOp(Op):
     """An op whose forward function and rules get a `memo` among their options."""
 
     def __call__(self, *inputs: Any, **options: Any) -> Array:
-        options["memo"] = Memo()
+        options.setdefault("memo", Memo())
         return Op.__call__(self, *inputs, **options)

@@ -65,7 +65,10 @@ def _sum(x: Array, dims: Dims, keepdim: bool, divisor: int = 1) -> Array:
 
 def _adds_well(x: Array, dims: Dims) -> bool:
     """Few terms are safe, and so is one run of memory, which NumPy adds in pairs."""
-    return _count(x, dims) <= MANY or (x.flags.c_contiguous and min(dims) == x.ndim - len(dims))
+    if _count(x, dims) <= MANY:
+        return True
+    kept = [dim for dim in range(x.ndim) if dim not in dims]
+    return bool(x.transpose(*kept, *sorted(dims, key=x.strides.__getitem__, reverse=True)).flags.c_contiguous)
 
 
 def _sum_rule(grad: Array, out: Array, x: Array, dims: Dims, keepdim: bool) -> Array:
