@@ -1,7 +1,6 @@
 """Kinks, ties and extreme values, where finite differences have nothing to say. Warnings are errors here."""
 
-import math
-from math import inf, log, nan
+from math import exp, inf, log, log1p, nan
 
 import numpy as np
 import pytest
@@ -41,7 +40,7 @@ EDGES = {
     "repeated indices": (lambda x: x[[1, -1, 1]], [1, 2], [2, 2, 2], [0, 3]),
     "where selects": (lambda x: tg.where(x.isfinite(), x, 0) ** 2, [nan, inf, 3], [0, 0, 9], [0, 0, 6]),
     "sigmoid": (tg.sigmoid, [-inf, -BIG, 0, BIG], [0, 0, 0.5, 1], [0, 0, 0.25, 0]),
-    "sigmoid's tail": (tg.sigmoid, [-50], [math.exp(-50)], [math.exp(-50)]),
+    "sigmoid's tail": (tg.sigmoid, [-50], [exp(-50)], [exp(-50)]),
     "softplus": (F.softplus, [-inf, -900, 0, 900], [0, 0, log(2), 900], [0, 0, 0.5, 1]),
     "gelu": (F.gelu, [-1e30, 0, 1e30], [0, 0, 1e30], [0, 0.5, 1]),
     "softmax": (lambda x: x.softmax(0), [-BIG, BIG, BIG], [0, 0.5, 0.5], [0, 0, 0]),
@@ -138,3 +137,25 @@ def test_long_sums_do_not_drift(dtype):
 
 def test_losses_of_bytes_do_not_wrap_round():
     assert F.mse_loss(tg.tensor([10, 200]).byte(), tg.tensor([30, 100]).byte()).item() == 5200
+
+
+@pytest.mark.parametrize("dtype", [tg.float16, tg.float32, tg.float64])
+@pytest.mark.parametrize(
+    "low, high", [(0, 1), (-39, 39), (-41, 41), (30, 39), (-5, 9), (-60, 60), (-400, 400), (90, 95)]
+)
+def test_softmax_and_cross_entropy_are_exact_at_any_size_of_score(dtype, low, high):
+    z = tg.tensor([[low, high]] * 2, dtype=dtype, requires_grad=True)
+    losses = F.cross_entropy(z, tg.tensor([0, 1]), reduction="none")
+    losses[0].backward()
+    least, error = log1p(exp(low - high)), 4 * float(np.finfo(dtype).eps)
+    assert losses.tolist() == pytest.approx([high - low + least, least], rel=error, abs=error)
+    assert z.softmax(1)[0, 0].item() == pytest.approx(
+        exp(low - high - least), rel=32 * error, abs=float(np.finfo(dtype).tiny)
+    )
+    assert z.grad[0].tolist() == pytest.approx([-exp(-least), exp(-least)], rel=error)
+
+
+def test_a_long_sum_keeps_its_digits_in_any_layout():
+    x = tg.full((2, 1000, 1000), 0.1)
+    for sums in x.permute(2, 0, 1).sum((0, 2)), x.permute(1, 2, 0).sum((0, 1)), x.flatten(1).T.sum(0):
+        assert sums.tolist() == pytest.approx([1e5] * 2, rel=1e-6)

@@ -37,9 +37,10 @@ def empty(shape: tuple[int, ...], dtype: Any) -> Array:
 
 def joined(parts: Sequence[Array], dim: int = 0) -> Array:
     """Like np.concatenate."""
-    if dim or np.size(parts[0]) * len(parts) * 8 < LEAST or not all(part.ndim for part in parts):
+    if dim or type(parts[0]) is not np.ndarray or parts[0].nbytes * len(parts) < LEAST:
         return np.concatenate(parts, dim)
-    return np.concatenate(parts, out=empty((sum(map(len, parts)), *parts[0].shape[1:]), np.result_type(*parts)))
+    rows = sum([len(part) for part in parts if part.ndim])  # NumPy will refuse the others
+    return np.concatenate(parts, out=empty((rows, *parts[0].shape[1:]), np.result_type(*parts)))
 
 
 def _keep(memory: memoryview) -> None:

@@ -9,8 +9,6 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple, TypeAlias
 
-import numpy as np
-
 from .buffers import empty
 from .op import Array, Op
 from .reductions import total

@@ -5,11 +5,12 @@ import math
 import numpy as np
 
 from .elementwise import mask, sigmoid
+from .exponentials import log_softmax, softmax
 from .memo import Memo, MemoOp
 from .op import Array, Op
-from .reductions import add_up, log_softmax, softmax, span
+from .reductions import add_up, span
 
-TINY = {2: 1e-4, 4: 1e-37, 8: 1e-307}  # by the size of a float, the least that has all its digits
+TINY = {2: 1e-4, 4: 1e-37, 8: 1e-307}  # by a float's size in bytes, about the least that has all its digits
 
 
 @np.errstate(divide="ignore")

@@ -9,7 +9,8 @@ class Memo:
     """What one call of an op worked out on the way to its output.
 
     A rule must be able to do without it. To a second derivative the work would be a constant, so
-    it is handed over only for the very array that it led to, and never for a Tensor.
+    it is handed over only for the very array that it led to, and never for a Tensor. It must share
+    no memory with an input or the output, since nothing would notice a write to those.
     """
 
     out: Array = None

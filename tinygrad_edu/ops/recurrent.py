@@ -8,11 +8,11 @@ import numpy as np
 
 from .blas import product
 from .buffers import empty
-from .elementwise import clone, sigmoid
+from .elementwise import sigmoid
 from .matrices import matmul
 from .memo import Memo, MemoOp
 from .op import Array, Op
-from .shapes import cat, permute, rows
+from .shapes import cat, rows
 
 
 def _room(shape: tuple[int, ...], like: Array) -> Array:
@@ -46,88 +46,77 @@ def _rnn_rules(grad: Array, out: Array, x: Array, h: Array, weight: Array, nonli
     return [dx, dh, _weight_gradient(dx, h, out)]
 
 
-# In the gated networks each step works on columns, (features, batch), so that every gate is one block of memory.
-
-
-def _columns_by_step(x: Array, like: Array) -> Array:
-    """Room for an array shaped like x, laid out so that it is quick to fill with columns."""
-    steps, batch, features = x.shape
-    return permute(_room((features, steps, batch), like), dims=(1, 2, 0))
-
-
 # h′ = (1 − z)·n + z·h, with a reset gate r, an update gate z and a candidate n
 
 
 def _gru_gates(x: Array, h: Array, weight: Array, bias: Array) -> list[Array]:
-    size = h.shape[0]
-    from_h = weight @ h + bias
-    gates, recalled = sigmoid(x[: 2 * size] + from_h[: 2 * size]), from_h[2 * size :]
-    r, z = gates[:size], gates[size:]
-    return [r, z, np.tanh(x[2 * size :] + r * recalled), recalled]
+    size = h.shape[1]
+    from_h = h @ weight.T + bias
+    gates, recalled = sigmoid(x[:, : 2 * size] + from_h[:, : 2 * size]), from_h[:, 2 * size :]
+    r, z = gates[:, :size], gates[:, size:]
+    return [r, z, np.tanh(x[:, 2 * size :] + r * recalled), recalled]
 
 
 def _gru(x: Array, h: Array, weight: Array, bias: Array, memo: Memo) -> Array:
-    out, h, bias, kept = _room((len(x), *h.shape), x), h.T, bias[:, None], []
+    out, kept = _room((len(x), *h.shape), x), []
     for t in range(len(x)):
-        _, z, n, _ = gates = _gru_gates(x[t].T, h, weight, bias)
-        h = n + z * (h - n)
-        out[t] = h.T
+        _, z, n, _ = gates = _gru_gates(x[t], h, weight, bias)
+        h = out[t] = n + z * (h - n)
         kept.append(gates)
     return memo.keep(out, kept)
 
 
 def _gru_rules(grad: Array, out: Array, x: Array, h: Array, weight: Array, bias: Array, memo: Memo) -> list[Array]:
-    dx, dfrom_h, kept = _columns_by_step(x, grad), _columns_by_step(x, grad), memo.take(out)
+    dx, dfrom_h, kept = _room(x.shape, grad), _room(x.shape, grad), memo.take(out)
     dh: Array = 0
     for t in reversed(range(x.shape[0])):
-        before = clone((out[t - 1] if t else h).T)
-        r, z, n, recalled = kept.pop() if kept else _gru_gates(x[t].T, before, weight, bias[:, None])
-        dh = clone(grad[t].T) + dh
+        before = out[t - 1] if t else h
+        r, z, n, recalled = kept.pop() if kept else _gru_gates(x[t], before, weight, bias)
+        dh = grad[t] + dh
         dnew = dh * (1 - z)
         dn = dnew * (1 - n * n)
         drecalled = dn * r
         dr, dz = drecalled * recalled * (1 - r), dnew * z * (before - n)
-        d = cat(dr, dz, drecalled, dim=0)
-        dx[t], dfrom_h[t] = cat(dr, dz, dn, dim=0).T, d.T
-        dh = dh * z + weight.T @ d
-    return [dx, dh.T, _weight_gradient(dfrom_h, h, out), dfrom_h]
+        d = dx[t] = dfrom_h[t] = cat(dr, dz, drecalled, dim=1)
+        dx[t, :, -h.shape[1] :] = dn  # x reaches n without passing the reset gate
+        dh = dh * z + d @ weight
+    return [dx, dh, _weight_gradient(dfrom_h, h, out), dfrom_h]
 
 
 # c′ = f·c + i·g and h′ = o·tanh(c′). The output stacks every h on every c.
 
 
 def _lstm_gates(x: Array, h: Array, c: Array, weight: Array) -> list[Array]:
-    """The four gates, then the old cell, the new one, and its tanh."""
-    size, z = h.shape[0], weight @ h + x
+    """The four gates, then the new cell and its tanh."""
+    size, z = h.shape[1], h @ weight.T + x
     gates = sigmoid(z)
-    i, f, g, o = gates[:size], gates[size : 2 * size], np.tanh(z[2 * size : 3 * size]), gates[3 * size :]
+    i, f, g, o = gates[:, :size], gates[:, size : 2 * size], np.tanh(z[:, 2 * size : 3 * size]), gates[:, 3 * size :]
     new = f * c + i * g
-    return [i, f, g, o, c, new, np.tanh(new)]
+    return [i, f, g, o, new, np.tanh(new)]
 
 
 def _lstm(x: Array, h: Array, c: Array, weight: Array, memo: Memo) -> Array:
-    out, h, c, kept = _room((2, len(x), *h.shape), x), h.T, c.T.copy(), []
+    out, kept = _room((2, len(x), *h.shape), x), []
     for t in range(len(x)):
-        *_, o, _, c, shown = gates = _lstm_gates(x[t].T, h, c, weight)
+        *_, o, c, shown = gates = _lstm_gates(x[t], h, c, weight)
         h = o * shown
-        out[0, t], out[1, t] = h.T, c.T
+        out[0, t], out[1, t] = h, c
         kept.append(gates)
     return memo.keep(out, kept)
 
 
 def _lstm_rules(grad: Array, out: Array, x: Array, h: Array, c: Array, weight: Array, memo: Memo) -> list[Array]:
-    dx, kept = _columns_by_step(x, grad), memo.take(out)
-    dh = dc = np.zeros(h.shape[::-1], out.dtype)
+    dx, kept = _room(x.shape, grad), memo.take(out)
+    dh = dc = np.zeros(h.shape, out.dtype)
     for t in reversed(range(x.shape[0])):
-        i, f, g, o, cell, _, shown = (
-            kept.pop() if kept else _lstm_gates(x[t].T, *(s.T for s in (out[:, t - 1] if t else (h, c))), weight)
-        )
-        dshown = (clone(grad[0, t].T) + dh) * o
-        dc = clone(grad[1, t].T) + dc + dshown * (1 - shown * shown)
+        state, cell = (out[0, t - 1], out[1, t - 1]) if t else (h, c)
+        i, f, g, o, _, shown = kept.pop() if kept else _lstm_gates(x[t], state, cell, weight)
+        dshown = (grad[0, t] + dh) * o
+        dc = grad[1, t] + dc + dshown * (1 - shown * shown)
         dg, dc = dc * i, dc * f
-        d = cat(dg * g * (1 - i), dc * cell * (1 - f), dg * (1 - g * g), dshown * shown * (1 - o), dim=0)
-        dx[t], dh = d.T, weight.T @ d
-    return [dx, dh.T, dc.T, _weight_gradient(dx, h, out[0])]
+        d = dx[t] = cat(dg * g * (1 - i), dc * cell * (1 - f), dg * (1 - g * g), dshown * shown * (1 - o), dim=1)
+        dh = d @ weight
+    return [dx, dh, dc, _weight_gradient(dx, h, out[0])]
 
 
 rnn = Op("rnn", _rnn, _rnn_rules, "grad, carried back through time")

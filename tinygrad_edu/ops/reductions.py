@@ -6,7 +6,6 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .blas import ones
-from .buffers import empty
 from .elementwise import mask
 from .op import Array, Op
 from .shapes import along, cat, expand, permute, reshape, rows
@@ -25,7 +24,7 @@ def span(x: Array) -> tuple[Any, Any]:
     return (x.item(x.argmin()), x.item(x.argmax())) if x.size else (0, 0)
 
 
-def _align(reduced: Array, x: Array, dims: Dims) -> Array:
+def align(reduced: Array, x: Array, dims: Dims) -> Array:
     """Put back the dims that a reduction of x dropped, so that it broadcasts against x."""
     if reduced.ndim in (0, x.ndim):
         return reduced
@@ -51,11 +50,11 @@ def _narrowed(result: Array, x: Array) -> Array:
     return result.astype(x.dtype, copy=False) if x.dtype.kind == "f" else result
 
 
-def _sum(x: Array, dims: Dims, keepdim: bool, divisor: int = 1) -> Array:
+def sum_of(x: Array, dims: Dims, keepdim: bool, divisor: int = 1) -> Array:
     if x.dtype.char not in "fd" or (x.size > MANY and not _adds_well(x, dims)):
         wide = _accumulate(add_up, x, dims, keepdims=keepdim)
         return _narrowed(wide if divisor == 1 else wide / divisor, x)
-    if not keepdim and dims == LEADING.get(x.ndim):  # as for a bias's gradient
+    if not keepdim and dims == LEADING.get(x.ndim) and x.size <= MANY * x.shape[-1]:  # as for a bias's gradient
         x = rows(x)
         sums = ones(len(x), x.dtype).dot(x)
     else:
@@ -72,7 +71,7 @@ def _adds_well(x: Array, dims: Dims) -> bool:
 
 
 def _sum_rule(grad: Array, out: Array, x: Array, dims: Dims, keepdim: bool) -> Array:
-    return expand(_align(grad, x, dims), shape=x.shape)
+    return expand(align(grad, x, dims), shape=x.shape)
 
 
 def _mean_rule(grad: Array, out: Array, x: Array, dims: Dims, keepdim: bool) -> Array:
@@ -88,8 +87,8 @@ def _cumsum_rule(grad: Array, out: Array, x: Array, dim: int) -> Array:
     return cumsum(grad[backwards], dim=dim)[backwards]
 
 
-total = Op("sum", _sum, [_sum_rule], "1", integers=True)
-mean = Op("mean", lambda x, dims, keepdim: _sum(x, dims, keepdim, _count(x, dims)), [_mean_rule], "1/n")
+total = Op("sum", sum_of, [_sum_rule], "1", integers=True)
+mean = Op("mean", lambda x, dims, keepdim: sum_of(x, dims, keepdim, _count(x, dims)), [_mean_rule], "1/n")
 cumsum = Op("cumsum", _cumsum, [_cumsum_rule], "grad, summed from the end", integers=True)
 
 # Products
@@ -116,7 +115,7 @@ def _prod_rule(grad: Array, out: Array, x: Array, dims: Dims, keepdim: bool) -> 
     moved = permute(x, dims=order)
     others = _others(reshape(moved, shape=(_count(x, dims), *moved.shape[len(dims) :])))
     others = permute(reshape(others, shape=moved.shape), dims=tuple(map(order.index, range(x.ndim))))
-    return _align(grad, x, dims) * others
+    return align(grad, x, dims) * others
 
 
 prod = Op("prod", _prod, [_prod_rule], "the product of the others", integers=True)
@@ -125,14 +124,14 @@ prod = Op("prod", _prod, [_prod_rule], "the product of the others", integers=Tru
 
 
 def _extreme_rule(grad: Array, out: Array, x: Array, dims: Dims, keepdim: bool, first: bool) -> Array:
-    chosen = np.asarray((x == _align(out, x, dims)) | np.isnan(x))
-    grad = _align(grad, x, dims)
+    chosen = np.asarray((x == align(out, x, dims)) | np.isnan(x))
+    grad = align(grad, x, dims)
     if first:
         n = x.shape[dims[0]]
         countdown = np.arange(n, 0, -1, dtype=np.min_scalar_type(-n - 1)).reshape(n, *[1] * (x.ndim - 1 - dims[0]))
         ranks = chosen * countdown  # the first of a tie ranks highest
         return mask(grad, ranks == largest(ranks, dims, keepdims=True))
-    return mask(grad / _sum(chosen, dims, True).astype(x.dtype), chosen)
+    return mask(grad / sum_of(chosen, dims, True).astype(x.dtype), chosen)
 
 
 amax = Op(
@@ -157,77 +156,13 @@ def _norm(x: Array, dims: Dims, keepdim: bool, p: float) -> Array:
     # Scaling keeps the powers from overflowing or vanishing. By a power of two, it is exact too.
     top = largest(abs(x), dims, keepdims=True, initial=0)
     scale = np.ldexp(x.dtype.type(0.5), np.frexp(top)[1]) if p <= 2 else np.nan_to_num(top + (top == 0))
-    scaled = _sum(abs(x / scale) ** p, dims, keepdim) ** (1 / p)
+    scaled = sum_of(abs(x / scale) ** p, dims, keepdim) ** (1 / p)
     return scaled * scale.reshape(scaled.shape)
 
 
 def _norm_rule(grad: Array, out: Array, x: Array, dims: Dims, keepdim: bool, p: float) -> Array:
-    unit = x / _align(out + (out == 0), x, dims)  # the zero vector gets gradient 0
-    return _align(grad, x, dims) * (unit if p == 2 else np.sign(x) * abs(unit + (x == 0)) ** (p - 1))
+    unit = x / align(out + (out == 0), x, dims)  # the zero vector gets gradient 0
+    return align(grad, x, dims) * (unit if p == 2 else np.sign(x) * abs(unit + (x == 0)) ** (p - 1))
 
 
 norm = Op("norm", _norm, [_norm_rule], "sign(x)·|x/y|^(p − 1)")
-
-# Softmax and its relatives
-
-LOWEST = {np.dtype(kind): np.finfo(kind).min for kind in (np.float16, np.float32, np.float64)}
-
-
-def moderate(x: Array) -> bool:
-    """Is every element so near 0 that exp can neither overflow nor vanish?"""
-    low, high = span(x)
-    return bool(-40 < low and high < 40 and x.itemsize > 2)
-
-
-@np.errstate(over="ignore")
-def _shift(x: Array, dims: Dims) -> Array:
-    """x less its largest value, so that exp cannot overflow. A row of −∞ stays as it is."""
-    return np.asarray(x - largest(x, dims, keepdims=True, initial=LOWEST[x.dtype]))
-
-
-def _normaliser(exps: Array, dims: Dims) -> Array:
-    """Their sum. One of them is exp(0), unless a mask hid the whole row: then 1 keeps it at 0."""
-    return np.maximum(_sum(exps, dims, True), 1)
-
-
-def _softmax(x: Array, dims: Dims) -> Array:
-    if x.ndim == 2 and dims == (1,) and x.shape[1] <= MANY and moderate(x):  # the usual case needs no shift
-        out = np.exp(x, empty(x.shape, x.dtype))
-        out /= out.dot(ones(x.shape[1], x.dtype))[:, None]
-        return out
-    out = _shift(x, dims)
-    np.exp(out, out)  # in place, since fresh memory costs more than the arithmetic
-    out /= _normaliser(out, dims)
-    return out
-
-
-def _log_softmax(x: Array, dims: Dims) -> Array:
-    out = _shift(x, dims)
-    out -= np.log(_normaliser(np.exp(out), dims))
-    return out
-
-
-@np.errstate(over="ignore", divide="ignore")
-def _logsumexp(x: Array, dims: Dims, keepdim: bool) -> Array:
-    top = np.nan_to_num(largest(x, dims, keepdims=keepdim, initial=-np.inf))
-    return top + np.log(_sum(np.exp(x - _align(top, x, dims)), dims, keepdim))
-
-
-softmax = Op(
-    "softmax",
-    _softmax,
-    [lambda grad, out, x, dims: out * (grad - total(grad * out, dims=dims, keepdim=True))],
-    "y·(grad − Σ grad·y)",
-)
-log_softmax = Op(
-    "log_softmax",
-    _log_softmax,
-    [lambda grad, out, x, dims: grad - np.exp(out) * total(grad, dims=dims, keepdim=True)],
-    "grad − softmax(x)·Σ grad",
-)
-logsumexp = Op(
-    "logsumexp",
-    _logsumexp,
-    [lambda grad, out, x, dims, keepdim: _align(grad, x, dims) * softmax(x, dims=dims)],
-    "softmax(x)",
-)

@@ -47,7 +47,11 @@ class Sharing:
             if isinstance(out, np.generic):  # a scalar cannot be written to
                 return
             out = self._array = np.asarray(out)
-        if op.view and isinstance(source, Sharing) and (out.base is source._array or owner(out) is owner(source._array)):
+        if (
+            op.view
+            and isinstance(source, Sharing)
+            and (out.base is source._array or owner(out) is owner(source._array))
+        ):
             self._base = source._home()
             self._last_write = self._base._last_write
             source._lend(self)
