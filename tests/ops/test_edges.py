@@ -159,3 +159,9 @@ def test_a_long_sum_keeps_its_digits_in_any_layout():
     x = tg.full((2, 1000, 1000), 0.1)
     for sums in x.permute(2, 0, 1).sum((0, 2)), x.permute(1, 2, 0).sum((0, 1)), x.flatten(1).T.sum(0):
         assert sums.tolist() == pytest.approx([1e5] * 2, rel=1e-6)
+
+
+def test_a_mean_loss_does_not_overflow_on_the_way():
+    z = tg.tensor([[0, BIG]] * 2)
+    assert F.cross_entropy(z, tg.tensor([0, 0])).item() == pytest.approx(BIG)
+    assert F.binary_cross_entropy_with_logits(z[:, 1], tg.zeros(2)).item() == pytest.approx(BIG)

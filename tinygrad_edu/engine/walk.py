@@ -94,7 +94,7 @@ def walk(
         grad = totals.pop(node, None)
         if grad is None:
             continue
-        if type(grad) not in SCALARS and isinstance(grad, Deferred):
+        if isinstance(grad, Deferred):
             grad = _settled(grad, node)
         yield node, grad
         parents = node.parents if needed is None else [p if p in needed else None for p in node.parents]

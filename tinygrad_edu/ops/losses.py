@@ -52,7 +52,7 @@ def _cross_entropy_rule(grad: Array, out: Array, z: Array, label: Array, memo: M
 
 
 def _mean(losses: Array) -> Array:
-    return add_up(losses, None) / losses.size if losses.itemsize > 2 else losses.mean()  # which widens float16
+    return losses.dtype.type(add_up(losses, None, np.float64) / losses.size)  # the sum alone might overflow
 
 
 bce = Op(
