@@ -30,5 +30,8 @@ def _standardise_rule(grad: Array, out: Array, x: Array, dims: Dims, eps: float,
 
 
 standardise = MemoOp(
-    "standardise", _standardise, [_standardise_rule], "(grad − mean(grad) − y·mean(grad·y))/√(var(x) + eps)"
+    "standardise",
+    _standardise,
+    [_standardise_rule],
+    "(grad − mean(grad) − y·mean(grad·y))/√(mean((x − mean(x))²) + eps)",
 )
