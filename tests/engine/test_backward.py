@@ -10,6 +10,7 @@ import pytest
 
 import tinygrad_edu as tg
 from tinygrad_edu.engine.graph import history
+from tinygrad_edu.ops import deferred
 
 
 def leaf(data):
@@ -211,7 +212,8 @@ def test_slices_and_writes_in_a_loop_allocate_one_buffer_each(monkeypatch):
 
 
 @pytest.mark.parametrize("steps", [1, 3, 64, 70])
-def test_a_weight_used_at_every_step_gets_every_share(steps):
+def test_a_weight_used_at_every_step_gets_every_share(steps, monkeypatch):
+    monkeypatch.setattr(deferred, "HELD", 10_200)  # 64 steps' worth
     w, xs = tg.randn(3, 2, dtype=tg.float64, requires_grad=True), tg.randn(steps, 4, 3, dtype=tg.float64)
     scaled = w * 2
     (sum((x @ scaled).sin().sum() for x in xs) + scaled[0].sum() + scaled.sum()).backward()

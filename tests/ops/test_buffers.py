@@ -1,5 +1,7 @@
 """Reused memory is never memory that someone still holds, and little of it lies idle."""
 
+import subprocess
+import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -37,6 +39,18 @@ def test_a_result_or_any_view_of_it_keeps_its_numbers(hold):
     for _ in range(3):
         assert (ones @ -ones).max() == -200
     assert idle_bytes() and (np.asarray(held) == 200).all()
+
+
+def test_a_result_keeps_its_numbers_while_python_exits():
+    program = """if True:
+        import atexit
+        atexit.register(lambda: print((ones @ -ones).max().item(), held.min().item()))
+        import tinygrad_edu as tg
+        ones = tg.ones(200, 200)
+        ones @ ones
+        held = ones @ ones
+    """
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "-200.0 200.0\n"
 
 
 def test_idle_memory_is_bounded(monkeypatch):

@@ -1,5 +1,6 @@
 """Kinks, ties and extreme values, where finite differences have nothing to say. Warnings are errors here."""
 
+import itertools
 from math import exp, inf, log, log1p, nan
 
 import numpy as np
@@ -165,3 +166,11 @@ def test_a_mean_loss_does_not_overflow_on_the_way():
     z = tg.tensor([[0, BIG]] * 2)
     assert F.cross_entropy(z, tg.tensor([0, 0])).item() == pytest.approx(BIG)
     assert F.binary_cross_entropy_with_logits(z[:, 1], tg.zeros(2)).item() == pytest.approx(BIG)
+
+
+@pytest.mark.parametrize("rows, inner, columns", itertools.product([1, 3], repeat=3))
+def test_zero_times_nan_is_nan_in_a_product_of_any_shape(rows, inner, columns):
+    for left, right in (0, nan), (nan, 0):
+        a, b = tg.full((rows, inner), float(left), requires_grad=True), tg.full((inner, columns), float(right))
+        (out := a @ b.requires_grad_()).backward(tg.zeros(rows, columns))
+        assert out.isnan().all() and (a if right else b).grad.isnan().all()

@@ -71,7 +71,7 @@ def test_a_staircase_that_passes_its_gradient_on_is_caught(name, monkeypatch):
         CASES[name].run(25, shrink=False)
 
 
-@pytest.mark.parametrize("case, name", [("MLP", "linear"), ("LayerNorm", "standardise"), ("composition", "mul")])
+@pytest.mark.parametrize("case, name", [("MLP", "linear"), ("LayerNorm", "sqrt"), ("composition", "mul")])
 def test_a_corrupted_rule_is_named_from_inside_a_larger_graph(case, name, monkeypatch):
     op = ops.BUILT_IN[name]
     monkeypatch.setattr(op, "rules", corrupted(op.rules, 0, 1.001))

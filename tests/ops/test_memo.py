@@ -1,5 +1,7 @@
 """Work that is kept from the forward pass changes no gradient."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -14,12 +16,11 @@ def through(layer):
     return lambda x: layer(x[:, None])[0].sin().sum()
 
 
-@pytest.fixture(params=["mean", "each", "layer_norm", "GRU", "LSTM"])
+@pytest.fixture(params=["mean", "each", "GRU", "LSTM"])
 def loss_of(request):
     return {
         "mean": lambda x: F.cross_entropy(x, LABELS),
         "each": lambda x: F.cross_entropy(x, LABELS, reduction="none").sin().sum(),
-        "layer_norm": lambda x: F.layer_norm(x, 3).sin().sum(),
         "GRU": through(nn.GRU(3, 2)),
         "LSTM": through(nn.LSTM(3, 2)),
     }[request.param]
@@ -40,8 +41,10 @@ def test_drawing_first_changes_nothing(loss_of):
 
 def test_the_work_is_given_once_and_only_for_its_own_output():
     memo, out = ops.Memo(), np.ones(2)
-    assert [memo.take(memo.keep(out, "work")), memo.take(out)] == ["work", None]
-    assert memo.take(memo.keep(out, "work").copy()) is None
+    memo.keep("work", out)
+    assert [memo.take(out), memo.take(out)] == ["work", None]
+    memo.keep("work", out)
+    assert memo.take(out.copy()) is None
 
 
 def test_backward_frees_the_work():
@@ -52,12 +55,24 @@ def test_backward_frees_the_work():
     assert memo.work is None
 
 
-def test_scores_overwritten_after_the_loss_get_the_gradient_of_the_pass_that_ran():
+def test_overwritten_scores_are_refused_with_or_without_the_memo():
     x = tg.randn(4, 3, requires_grad=True)
-    expected, loss = (x.softmax(1) - F.one_hot(LABELS)) / 4, F.cross_entropy(x, LABELS)
+    loss = F.cross_entropy(x, LABELS)
     x.data.zero_()
-    loss.backward()
-    assert tg.allclose(x.grad, expected)
+    for _ in range(2):
+        with pytest.raises(RuntimeError, match="cross_entropy"):
+            loss.backward()
+
+
+@pytest.mark.parametrize("kind, outputs", [(nn.GRU, 3 + 1), (nn.LSTM, 4 + 2)])
+def test_no_gates_are_kept_under_no_grad(kind, outputs):
+    layer, x = kind(2, 50), tg.ones(200, 20, 2)
+    tracemalloc.start()
+    with tg.no_grad():
+        size = layer(x)[0].numpy().nbytes
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < (outputs + 1) * size  # the projected inputs and the states, with one to spare
 
 
 @pytest.mark.parametrize("which", [0, 1])

@@ -61,7 +61,6 @@ def test_constants_do_not_count(seen):
 
 def test_a_model_of_many_ops_closes_its_layers(seen):
     net = nn.Sequential(nn.BatchNorm1d(3), nn.ReLU(), nn.Tanh(), nn.Sigmoid(), nn.Linear(3, 2), nn.Softplus())
-    net.extend([nn.LayerNorm(2), nn.GELU(), nn.Tanh()])
     assert "net.0: BatchNorm1d" in seen(tg.draw(net(tg.randn(4, 3, requires_grad=True)).sum())).boxes
 
 

@@ -89,8 +89,8 @@ def _start(
     if mode.watcher:
         step = mode.watcher.watch(step)
     seeds: dict[Node, Array] = {}
-    for i, output in enumerate(outputs):
-        node, seed = _node_of(output, "output"), _seed(output, weights[i], create_graph)
+    for output, weight in zip(outputs, weights, strict=True):
+        node, seed = _node_of(output, "output"), _seed(output, weight, create_graph)
         seeds[node] = seeds[node] + seed if node in seeds else seed
     return walk(seeds, wanted, step, release=not (create_graph if retain_graph is None else retain_graph), strict=True)
 
@@ -146,7 +146,7 @@ def _own_copy(tensor: Any, grad: Array) -> Any:
 
 
 def _listed(tensors: Any) -> list[Any]:
-    return tensors if type(tensors) is list else [tensors] if isinstance(tensors, (Base, np.ndarray)) else list(tensors)
+    return [tensors] if isinstance(tensors, (Base, np.ndarray)) else list(tensors)
 
 
 def _node_of(tensor: Any, role: str) -> Node:

@@ -15,8 +15,9 @@ clock = itertools.count(1)
 
 def owner(array: Array) -> Any:
     """The object whose memory this array, or view, lives in."""
-    base = getattr(array, "base", None)
-    return array if base is None else owner(base)
+    while (base := getattr(array, "base", None)) is not None:
+        array = base
+    return array
 
 
 class Writes:

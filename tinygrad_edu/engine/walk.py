@@ -9,7 +9,8 @@ import numpy as np
 from .. import ops
 from ..ops import Array, Deferred, Op
 from .errors import LostValueError, ShapeError, already_released, overwritten, rule_advice
-from .graph import SMALL, Node, history
+from .graph import Node, history
+from .settling import settle
 
 Parents: TypeAlias = Sequence[Node | None]
 # What one node hands back: (the position of an input, its gradient) for each tracked input.
@@ -94,8 +95,8 @@ def walk(
         grad = totals.pop(node, None)
         if grad is None:
             continue
-        if isinstance(grad, Deferred):
-            grad = _settled(grad, node)
+        if isinstance(grad, Deferred):  # some rules put off their work until now
+            grad = settle(grad, node)
         yield node, grad
         parents = node.parents if needed is None else [p if p in needed else None for p in node.parents]
         if any(parents):
@@ -106,13 +107,6 @@ def walk(
                 totals[parent] = totals[parent] + share if parent in totals else share  # where branches meet, they add
             if release:
                 node.release(lost)
-
-
-def _settled(grad: Deferred, node: Node) -> Array:
-    array = grad.add_to(None)
-    if node.op is ops.assign and array.size > SMALL and node.tensor() is None:
-        ops.Hole.spare[id(array)] = array  # it is new, and too large for a picture to keep
-    return array
 
 
 def _descendants(ancestors: Collection[Node], nodes: list[Node]) -> set[Node]:

@@ -8,6 +8,7 @@ from ..engine.creation import as_tensor, zeros
 from ..engine.dtypes import get_default_dtype
 from ..engine.errors import ShapeError
 from ..engine.functions import cat, stack
+from ..engine.modes import is_grad_enabled
 from ..engine.tensor import Tensor
 from . import functional as F
 from . import init
@@ -45,15 +46,13 @@ class _Recurrent(Module):
             vars(self).get(name + suffix) for name in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
         )
         assert w_ih is not None
+        memo = ops.Memo(wanted=is_grad_enabled())
         if self.gates == 3:  # the GRU's reset gate scales b_hh, so the two biases stay apart
-            return [
-                ops.gru(
-                    F.linear(x, w_ih, b_ih), *state, w_hh, b_hh if self.bias else zeros(len(w_ih), dtype=w_ih.dtype)
-                )
-            ]
+            b_hh = b_hh if self.bias else zeros(len(w_ih), dtype=w_ih.dtype)
+            return [ops.gru(F.linear(x, w_ih, b_ih), *state, w_hh, b_hh, memo=memo)]
         projected = F.linear(x, w_ih, None if b_ih is None else b_ih + b_hh)
         if self.gates == 4:
-            return list(ops.lstm(projected, *state, w_hh))
+            return list(ops.lstm(projected, *state, w_hh, memo=memo))
         return [ops.rnn(projected, *state, w_hh, nonlinearity=self.nonlinearity)]
 
     def _state_parts(self, hx: Any, shape: tuple[int, ...], like: Tensor) -> list[Tensor]:

@@ -11,7 +11,6 @@ from .indexing import Hole, Patch, assign, index, scatter_add
 from .losses import bce, bce_with_logits, cross_entropy, mean_bce_with_logits, mean_cross_entropy
 from .matrices import linear, matmul
 from .memo import Memo
-from .normalisation import standardise
 from .op import Array, Op
 from .recurrent import gru, lstm, rnn
 from .reductions import amax, amin, cumsum, mean, norm, prod, span, total

@@ -16,7 +16,8 @@ def product(a: Array, b: Array) -> Array:
             return (b.T @ a.T).T.copy()  # BLAS makes a tall result up to twice as fast as a wide one
         if rows * columns > 20_000:
             return np.matmul(a, b, empty((rows, columns), np.promote_types(a.dtype, b.dtype)))
-    return a.dot(b)  # it is quicker to start than matmul, but makes an extra pass over the result
+    # dot is quicker to start, but makes an extra pass over the result, and takes a lone 0 times NaN for 0.
+    return a.dot(b) if a.size > 1 and b.size > 1 else a @ b
 
 
 @functools.lru_cache

@@ -31,7 +31,7 @@ def empty(shape: tuple[int, ...], dtype: Any) -> Array:
     except IndexError:
         memory = np.empty(size, np.uint8).data
     flat = np.frombuffer(memory, dtype)
-    weakref.finalize(flat, _keep, memory)  # once the last view of it has gone
+    weakref.finalize(flat, _keep, memory).atexit = False  # only once the last view of it has gone
     return flat.reshape(shape)
 
 

@@ -12,7 +12,7 @@ from .blas import product
 from .buffers import joined
 from .op import Array
 
-BATCH = 64  # products are multiplied out this many at a time, so that they hold little memory
+HELD = 2**22  # products are multiplied out once they hold this many bytes
 
 
 class Deferred:
@@ -55,11 +55,13 @@ class Total(Deferred):
     def __init__(self) -> None:
         self.array: Array = None
         self.products: list[Product] = []
+        self.held = 0
 
     def __add__(self, share: Any) -> "Total":
         if type(share) is Product:
             self.products.append(share)
-            if len(self.products) == BATCH:
+            self.held += share.a.nbytes + share.values.nbytes
+            if self.held > HELD:
                 self.dense()
         elif isinstance(share, Deferred):
             self.array = share.add_to(self.array)
@@ -72,5 +74,5 @@ class Total(Deferred):
     def dense(self) -> Array:
         if products := self.products:
             stacked = Product(joined([p.a for p in products]), joined([p.values for p in products]))
-            self.array, self.products = stacked.add_to(self.array), []
+            self.array, self.products, self.held = stacked.add_to(self.array), [], 0
         return self.array

@@ -40,11 +40,13 @@ def _cross_entropy(z: Array, label: Array, memo: Memo, averaged: bool = False) -
     chances = p[right]
     # A chance that is all but 0 has lost its digits, so its log must be found the long way.
     logs = np.log(chances) if span(chances)[0] > TINY[z.itemsize] else log_softmax(z, dims=(1,))[right]
-    return memo.keep(0 - (_mean(logs) if averaged else logs), p)
+    out = 0 - (_mean(logs) if averaged else logs)  # a plain minus would make −0.0 of a perfect score
+    memo.keep(p, out, z)
+    return out
 
 
 def _cross_entropy_rule(grad: Array, out: Array, z: Array, label: Array, memo: Memo) -> Array:
-    if (errors := memo.take(out)) is None:
+    if (errors := memo.take(out, z)) is None:
         errors = softmax(z, dims=(1,))
     errors[np.arange(label.shape[0]), label] -= 1
     errors *= grad[:, None] if grad.ndim else grad / z.shape[0]

@@ -38,7 +38,8 @@ def _rnn(x: Array, h: Array, weight: Array, nonlinearity: str) -> Array:
 
 
 def _rnn_rules(grad: Array, out: Array, x: Array, h: Array, weight: Array, nonlinearity: str) -> list[Array]:
-    dh, dx, times = 0, _room(out.shape, grad), product if type(grad) is np.ndarray else matmul
+    times = product if type(grad) is np.ndarray else matmul  # the same, less the search for a Tensor
+    dh, dx = 0, _room(out.shape, grad)
     for t in reversed(range(x.shape[0])):
         y = out[t]
         d = dx[t] = (grad[t] + dh) * (1 - y * y if nonlinearity == "tanh" else y > 0)
@@ -62,12 +63,14 @@ def _gru(x: Array, h: Array, weight: Array, bias: Array, memo: Memo) -> Array:
     for t in range(len(x)):
         _, z, n, _ = gates = _gru_gates(x[t], h, weight, bias)
         h = out[t] = n + z * (h - n)
-        kept.append(gates)
-    return memo.keep(out, kept)
+        if memo.wanted:
+            kept.append(gates)
+    memo.keep(kept, out, x, bias)
+    return out
 
 
 def _gru_rules(grad: Array, out: Array, x: Array, h: Array, weight: Array, bias: Array, memo: Memo) -> list[Array]:
-    dx, dfrom_h, kept = _room(x.shape, grad), _room(x.shape, grad), memo.take(out)
+    dx, dfrom_h, kept = _room(x.shape, grad), _room(x.shape, grad), memo.take(out, x, bias)
     dh: Array = 0
     for t in reversed(range(x.shape[0])):
         before = out[t - 1] if t else h
@@ -101,12 +104,14 @@ def _lstm(x: Array, h: Array, c: Array, weight: Array, memo: Memo) -> Array:
         *_, o, c, shown = gates = _lstm_gates(x[t], h, c, weight)
         h = o * shown
         out[0, t], out[1, t] = h, c
-        kept.append(gates)
-    return memo.keep(out, kept)
+        if memo.wanted:
+            kept.append(gates)
+    memo.keep(kept, out, x)
+    return out
 
 
 def _lstm_rules(grad: Array, out: Array, x: Array, h: Array, c: Array, weight: Array, memo: Memo) -> list[Array]:
-    dx, kept = _room(x.shape, grad), memo.take(out)
+    dx, kept = _room(x.shape, grad), memo.take(out, x)
     dh = dc = np.zeros(h.shape, out.dtype)
     for t in reversed(range(x.shape[0])):
         state, cell = (out[0, t - 1], out[1, t - 1]) if t else (h, c)

@@ -38,7 +38,7 @@ def _count(x: Array, dims: Dims) -> int:
 # Sums
 
 MANY = 2000
-LEADING = {2: (0,), 3: (0, 1)}
+LEADING = {2: (0,), 3: (0, 1)}  # by ndim, all dims but the last
 
 
 def _accumulate(reduce: Any, x: Array, *args: Any, **options: Any) -> Array:
@@ -54,9 +54,8 @@ def sum_of(x: Array, dims: Dims, keepdim: bool, divisor: int = 1) -> Array:
     if x.dtype.char not in "fd" or (x.size > MANY and not _adds_well(x, dims)):
         wide = _accumulate(add_up, x, dims, keepdims=keepdim)
         return _narrowed(wide if divisor == 1 else wide / divisor, x)
-    if not keepdim and dims == LEADING.get(x.ndim) and x.size <= MANY * x.shape[-1]:  # as for a bias's gradient
-        x = rows(x)
-        sums = ones(len(x), x.dtype).dot(x)
+    if not keepdim and dims == LEADING.get(x.ndim) and (n := math.prod(x.shape[:-1])) <= MANY:
+        sums = ones(n, x.dtype).dot(rows(x))  # a sum of rows, as for a bias's gradient
     else:
         sums = add_up(x, dims, keepdims=keepdim)
     return sums if divisor == 1 else sums / divisor

@@ -25,7 +25,8 @@ def _unpermute(grad: Array, out: Array, x: Array, dims: tuple[int, ...]) -> Arra
 
 
 def _uncat(grad: Array, out: Array, *parts: Array, dim: int) -> list[Array]:
-    edges, whole = [0, *itertools.accumulate([part.shape[dim] for part in parts])], along(dim % out.ndim, None)[:-1]
+    edges = [0, *itertools.accumulate([part.shape[dim] for part in parts])]
+    whole = [slice(None)] * (dim % out.ndim)
     return [grad[*whole, start:stop] for start, stop in itertools.pairwise(edges)]
 
 

@@ -46,7 +46,7 @@ class Writes(Reductions):
         return tracked
 
     def _writable(self) -> Array:
-        array = self._array if type(self._array) is np.ndarray else self._exposed()
+        array = self._exposed()
         if not array.flags.writeable:
             raise RuntimeError(
                 "This tensor is read-only: it is expanded, or a .view() that had to be copied, "

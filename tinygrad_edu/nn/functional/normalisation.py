@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from ... import ops
 from ...engine.errors import ShapeError
 from ...engine.methods.base import sizes
 from ...engine.modes import no_grad
@@ -14,8 +13,8 @@ def layer_norm(input: Tensor, normalized_shape: Any, weight: Any = None, bias: A
     shape = sizes([normalized_shape])
     if input.shape[-len(shape) :] != shape:
         raise ShapeError(f"An input of shape {tuple(input.shape)} must end in normalized_shape, which is {shape}.")
-    dims = tuple(range(input.ndim - len(shape), input.ndim))
-    return _rescale(ops.standardise(input, dims=dims, eps=float(eps)), weight, bias)
+    _, centred, variance = _moments(input, tuple(range(-len(shape), 0)))
+    return _rescale(centred, variance + eps, weight, bias)
 
 
 def batch_norm(
@@ -40,22 +39,27 @@ def batch_norm(
         return x if x is None or input.ndim == 2 else x.reshape(-1, *[1] * (input.ndim - 2))
 
     if not training:
-        out = (input - per_channel(running_mean)) * per_channel(running_var + eps).rsqrt()
+        centred, variance = input - per_channel(running_mean), per_channel(running_var)
     elif (n := input.numel() // input.shape[1]) < 2:
         raise ValueError(
             f"Batch normalisation needs more than one value per channel to train, but got shape {tuple(input.shape)}. "
             "Call model.eval() to predict, or pass drop_last=True to the DataLoader."
         )
     else:
-        out = ops.standardise(input, dims=(0, *range(2, input.ndim)), eps=float(eps), memo=(memo := ops.Memo()))
+        mean, centred, variance = _moments(input, (0, *range(2, input.ndim)))
         if running_mean is not None:
-            mean, variance = memo.work
             with no_grad():
-                running_mean += momentum * (mean.ravel() - running_mean._array)
-                running_var += momentum * (variance.ravel() * (n / (n - 1)) - running_var._array)
-    return _rescale(out, per_channel(weight), per_channel(bias))
+                running_mean += momentum * (mean.flatten() - running_mean)
+                running_var += momentum * (variance.flatten() * (n / (n - 1)) - running_var)
+    return _rescale(centred, variance + eps, per_channel(weight), per_channel(bias))
 
 
-def _rescale(x: Tensor, weight: Any, bias: Any) -> Any:
-    x = x if weight is None else x * weight
-    return x if bias is None else x + bias
+def _moments(x: Tensor, dims: tuple[int, ...]) -> tuple[Tensor, Tensor, Tensor]:
+    mean = x.mean(dims, keepdim=True)
+    centred = x - mean  # first, since E[x²] − E[x]² loses every digit when the mean is large
+    return mean, centred, (centred * centred).mean(dims, keepdim=True)
+
+
+def _rescale(centred: Tensor, variance: Tensor, weight: Any, bias: Any) -> Any:
+    out = centred * (variance.rsqrt() if weight is None else variance.rsqrt() * weight)
+    return out if bias is None else out + bias

@@ -194,7 +194,6 @@ _CALLS: dict[str, Any] = {
     **dict.fromkeys(["max", "min"], _reduction(min_side=1, keepdim=BOTH, first=BOTH)),
     **dict.fromkeys(["softmax", "log_softmax"], _reduction()),
     "norm": _reduction(domain=AWAY_FROM_ZERO, keepdim=BOTH, p=(2, 1, 3, 1.5)),
-    "standardise": _reduction(min_side=1, eps=(1e-5, 0.1)),
     "cumsum": _along,
     "reshape": _reshape,
     "permute": _permute,
