@@ -168,7 +168,7 @@ def test_a_mean_loss_does_not_overflow_on_the_way():
     assert F.binary_cross_entropy_with_logits(z[:, 1], tg.zeros(2)).item() == pytest.approx(BIG)
 
 
-@pytest.mark.parametrize("rows, inner, columns", itertools.product([1, 3], repeat=3))
+@pytest.mark.parametrize("rows, inner, columns", list(itertools.product([1, 3], repeat=3)))
 def test_zero_times_nan_is_nan_in_a_product_of_any_shape(rows, inner, columns):
     for left, right in (0, nan), (nan, 0):
         a, b = tg.full((rows, inner), float(left), requires_grad=True), tg.full((inner, columns), float(right))

@@ -10,7 +10,7 @@ from .op import Array
 
 def product(a: Array, b: Array) -> Array:
     """a @ b, for two matrices."""
-    if a.size * b.shape[1] > 500_000:
+    if a.size * b.shape[1] > 500_000 and a.flags.forc and b.flags.forc:  # with gaps, older matmuls forgo BLAS
         (rows, inner), (_, columns) = a.shape, b.shape
         if rows < columns and 16 * rows <= inner:
             return (b.T @ a.T).T.copy()  # BLAS makes a tall result up to twice as fast as a wide one

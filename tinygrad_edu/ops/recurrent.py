@@ -52,7 +52,7 @@ def _rnn_rules(grad: Array, out: Array, x: Array, h: Array, weight: Array, nonli
 
 def _gru_gates(x: Array, h: Array, weight: Array, bias: Array) -> list[Array]:
     size = h.shape[1]
-    from_h = h @ weight.T + bias
+    from_h = matmul(h, weight.T) + bias
     gates, recalled = sigmoid(x[:, : 2 * size] + from_h[:, : 2 * size]), from_h[:, 2 * size :]
     r, z = gates[:, :size], gates[:, size:]
     return [r, z, np.tanh(x[:, 2 * size :] + r * recalled), recalled]
@@ -91,7 +91,7 @@ def _gru_rules(grad: Array, out: Array, x: Array, h: Array, weight: Array, bias:
 
 def _lstm_gates(x: Array, h: Array, c: Array, weight: Array) -> list[Array]:
     """The four gates, then the new cell and its tanh."""
-    size, z = h.shape[1], h @ weight.T + x
+    size, z = h.shape[1], matmul(h, weight.T) + x
     gates = sigmoid(z)
     i, f, g, o = gates[:, :size], gates[:, size : 2 * size], np.tanh(z[:, 2 * size : 3 * size]), gates[:, 3 * size :]
     new = f * c + i * g
