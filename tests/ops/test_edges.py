@@ -156,10 +156,11 @@ def test_softmax_and_cross_entropy_are_exact_at_any_size_of_score(dtype, low, hi
     assert z.grad[0].tolist() == pytest.approx([-exp(-least), exp(-least)], rel=error)
 
 
-def test_a_long_sum_keeps_its_digits_in_any_layout():
-    x = tg.full((2, 1000, 1000), 0.1)
+@pytest.mark.parametrize("n", [90, 1000])
+def test_a_long_sum_keeps_its_digits_in_any_layout(n):
+    x = tg.full((2, 1000, n), 0.1)
     for sums in x.permute(2, 0, 1).sum((0, 2)), x.permute(1, 2, 0).sum((0, 1)), x.flatten(1).T.sum(0):
-        assert sums.tolist() == pytest.approx([1e5] * 2, rel=1e-6)
+        assert sums.tolist() == pytest.approx([100 * n] * 2, rel=1e-6)
 
 
 def test_a_mean_loss_does_not_overflow_on_the_way():

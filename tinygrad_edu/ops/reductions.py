@@ -62,9 +62,10 @@ def sum_of(x: Array, dims: Dims, keepdim: bool, divisor: int = 1) -> Array:
 
 
 def _adds_well(x: Array, dims: Dims) -> bool:
-    """Few terms are safe, and so is one run of memory, which NumPy adds in pairs."""
-    if _count(x, dims) <= MANY:
-        return True
+    """Few terms are safe. So are more in one run of memory, which NumPy adds in pairs, if only in batches."""
+    count = _count(x, dims)
+    if not MANY < count < 50 * MANY:
+        return count <= MANY
     kept = [dim for dim in range(x.ndim) if dim not in dims]
     return bool(x.transpose(*kept, *sorted(dims, key=x.strides.__getitem__, reverse=True)).flags.c_contiguous)
 
