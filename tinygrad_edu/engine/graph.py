@@ -60,9 +60,11 @@ class Node:
         for i, value in enumerate(values):
             if type(value) is not ndarray:
                 continue
-            if value.size > SMALL:
+            if (key := id(value)) in lost:
+                values[i] = lost[key]
+            elif value.size > SMALL:
                 if value.base is None or any(value.strides):  # or it is one number, broadcast
-                    values[i] = lost.get(id(value)) or lost.setdefault(id(value), Lost(value))
+                    values[i] = lost[key] = Lost(value)
             elif value.base is not None or (i and (parent := self.parents[i - 1]) and not parent.op):
                 # A small view would keep a large array alive, and a small weight is about to be updated.
                 values[i] = Lost(value) if writes.since(self.time, value) else value.copy()

@@ -30,10 +30,11 @@ def chain_rule(node: Node, grad: Array, values: list[Any], parents: Parents) -> 
             if parent:
                 share = rules[i](*arguments, **node.options) if together is None else together[i]
                 value = values[i + 1]
-                fits = type(share) is type(value) and (
-                    type(value) in SCALARS or (share.shape == value.shape and share.dtype is value.dtype)
-                )
-                shares.append((i, share if fits else fit(share, value, op)))
+                if (kind := type(share)) is not type(value) or (
+                    kind not in SCALARS and (share.shape != value.shape or share.dtype is not value.dtype)
+                ):
+                    share = fit(share, value, op)
+                shares.append((i, share))
     except LostValueError as lost:
         raise overwritten(op, lost) from None
     except (AttributeError, IndexError, TypeError, ShapeError) as error:
@@ -98,15 +99,20 @@ def walk(
         if isinstance(grad, Deferred):  # some rules put off their work until now
             grad = settle(grad, node)
         yield node, grad
-        parents = node.parents if needed is None else [p if p in needed else None for p in node.parents]
-        if any(parents):
-            if node.released and strict and not node.reusable:
-                raise already_released(node.op)
-            for i, share in step(node, grad, node.intact_values(), parents):
-                parent: Any = parents[i]
-                totals[parent] = totals[parent] + share if parent in totals else share  # where branches meet, they add
-            if release:
-                node.release(lost)
+        parents = node.parents if needed is None else _among(needed, node.parents)
+        if not parents:  # the gradient goes no further
+            continue
+        if node.released and strict and not node.reusable:
+            raise already_released(node.op)
+        for i, share in step(node, grad, node.intact_values(), parents):
+            parent: Any = parents[i]
+            totals[parent] = totals[parent] + share if parent in totals else share  # where branches meet, they add
+        if release:
+            node.release(lost)
+
+
+def _among(needed: set[Node], parents: Parents) -> Parents:
+    return () if needed.isdisjoint(parents) else [parent if parent in needed else None for parent in parents]
 
 
 def _descendants(ancestors: Collection[Node], nodes: list[Node]) -> set[Node]:

@@ -34,11 +34,13 @@ def _left_rule(grad: Array, out: Array, a: Array, b: Array) -> Array:
 
 
 def _right_rule(grad: Array, out: Array, a: Array, b: Array) -> Array:
+    if a.ndim >= b.ndim == 2:
+        return _over_rows(a, grad, b)
     if a.ndim == 1:
         return a * grad if b.ndim == 1 else a[:, None] * grad[..., None, :]
     if b.ndim == 1:
         return grad @ a if a.ndim == 2 else (a.mT @ grad[..., None])[..., 0]
-    return _over_rows(a, grad, b) if b.ndim == 2 else a.mT @ grad
+    return a.mT @ grad
 
 
 def _linear(x: Array, weight: Array, bias: Array) -> Array:
