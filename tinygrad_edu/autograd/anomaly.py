@@ -12,7 +12,7 @@ from ..engine.memory import Lost
 from ..engine.modes import mode
 from ..engine.tensor import Tensor
 from ..engine.walk import Parents, Shares, Step
-from ..ops import Array, Deferred, Op
+from ..ops import Array, Op
 
 
 class AnomalyError(RuntimeError):
@@ -70,7 +70,7 @@ class _Watcher:
             finally:
                 self.in_backward = outer
             for i, share in shares:
-                if node.op and (made := _worst(share.dense() if isinstance(share, Deferred) else share)):
+                if node.op and (made := _worst(ops.dense(share))):
                     line = node.line or "  a line that ran before detect_anomaly began"
                     raise AnomalyError(
                         f"{node.op.name} made {made} in the backward pass, in the gradient of its input {i}. "

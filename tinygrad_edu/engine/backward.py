@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import ops
-from ..ops import Array, Deferred
+from ..ops import Array
 from .arrays import to_array
 from .errors import ShapeError
 from .graph import SMALL, Node
@@ -106,11 +106,12 @@ def _seed(output: Any, weight: Any, create_graph: bool) -> Array:
             )
         seed = np.ones_like(array) if array.ndim else array.dtype.type(1)
     else:
-        seed = to_array(weight._array if isinstance(weight, Base) else weight, array.dtype)
-        if seed.shape != array.shape:
-            raise ShapeError(f"The gradient has shape {seed.shape}, but must have its output's, {array.shape}.")
+        numbers = weight._array if isinstance(weight, Base) else weight
+        if np.shape(numbers) != array.shape:
+            raise ShapeError(f"The gradient has shape {np.shape(numbers)}, but must have its output's, {array.shape}.")
         if create_graph and isinstance(weight, Base):
             return weight.to(array.dtype)  # type: ignore[attr-defined]
+        seed = to_array(numbers, array.dtype)
     return output._wrap(seed) if create_graph else seed
 
 
@@ -123,7 +124,7 @@ def _recorded(wrap: Any) -> Step:
 
     def step(node: Node, grad: Array, values: list[Any], parents: Parents) -> Shares:
         shares = chain_rule(node, grad, list(map(lift, values, [node, *node.parents])), parents)
-        return [(i, lift(share.dense() if isinstance(share, Deferred) else share)) for i, share in shares]
+        return [(i, lift(ops.dense(share))) for i, share in shares]
 
     return step
 

@@ -12,7 +12,6 @@ from .memory import Lost, clock, owner, writes
 from .modes import mode
 
 SMALL = 100  # arrays with at most this many elements outlive backward, to be drawn
-TIME = attrgetter("time")
 
 
 class Node:
@@ -98,5 +97,4 @@ def history(outputs: Iterable[Node]) -> list[Node]:
             if parent not in seen:
                 seen.add(parent)
                 nodes.append(parent)
-    nodes.sort(key=TIME)
-    return nodes
+    return sorted(nodes, key=attrgetter("time"))

@@ -30,11 +30,10 @@ def chain_rule(node: Node, grad: Array, values: list[Any], parents: Parents) -> 
             if parent:
                 share = rules[i](*arguments, **node.options) if together is None else together[i]
                 value = values[i + 1]
-                if (kind := type(share)) is not type(value) or (
-                    kind not in SCALARS and (share.shape != value.shape or share.dtype is not value.dtype)
-                ):
-                    share = fit(share, value, op)
-                shares.append((i, share))
+                fits = type(share) is type(value) and (
+                    type(value) in SCALARS or (share.shape == value.shape and share.dtype is value.dtype)
+                )
+                shares.append((i, share if fits else fit(share, value, op)))
     except LostValueError as lost:
         raise overwritten(op, lost) from None
     except (AttributeError, IndexError, TypeError, ShapeError) as error:

@@ -5,7 +5,6 @@ from typing import Any
 
 from .. import ops
 from ..engine.creation import as_tensor, zeros
-from ..engine.dtypes import get_default_dtype
 from ..engine.errors import ShapeError
 from ..engine.functions import cat, stack
 from ..engine.modes import is_grad_enabled
@@ -57,8 +56,8 @@ class _Recurrent(Module):
 
     def _state_parts(self, hx: Any, shape: tuple[int, ...], like: Tensor) -> list[Tensor]:
         if hx is None:
-            zero = (like.dtype if like.is_floating_point() else get_default_dtype()).dtype.type(0)
-            return [Tensor._wrap(ops.expand(zero, shape=shape))] * self.states
+            zero = zeros((), dtype=like.dtype if like.is_floating_point() else None)
+            return [zero.expand(shape)] * self.states
         parts = list(hx) if isinstance(hx, tuple | list) else [hx]
         wanted = f"a pair (h, c), each of shape {shape}" if self.states == 2 else f"one tensor of shape {shape}"
         if len(parts) != self.states:

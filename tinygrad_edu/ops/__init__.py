@@ -1,6 +1,6 @@
 """Mathematics on NumPy arrays: every op with its derivative. Nothing here knows of Tensor."""
 
-from .deferred import Deferred, Product
+from .deferred import Deferred, dense
 from .elementwise import (
     absolute, add, cast, clamp, clone, cos, cosh, div, exp, floor, log, log1p, log2, log10, mask, maximum, minimum,
     mul, neg, normal_cdf, power, relu, remainder, rint, sigmoid, sign, sin, sinh, softplus, sqrt, sub, tanh, where,

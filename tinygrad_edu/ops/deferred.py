@@ -34,6 +34,11 @@ class Deferred:
         return total
 
 
+def dense(share: Any) -> Array:
+    """The numbers of a gradient, deferred or not."""
+    return share.dense() if isinstance(share, Deferred) else share
+
+
 @dataclass
 class Product(Deferred):
     """aᵀ @ values, not yet multiplied out.

@@ -25,15 +25,8 @@ def _unpermute(grad: Array, out: Array, x: Array, dims: tuple[int, ...]) -> Arra
 
 
 def _uncat(grad: Array, out: Array, *parts: Array, dim: int) -> list[Array]:
-    edges = [0, *itertools.accumulate([part.shape[dim] for part in parts])]
-    whole = [slice(None)] * (dim % out.ndim)
-    return [grad[*whole, start:stop] for start, stop in itertools.pairwise(edges)]
-
-
-def _stack(parts: tuple[Array, ...], dim: int) -> Array:
-    if dim or not all(type(part) is np.ndarray and part.shape == parts[0].shape for part in parts):
-        return np.stack(parts, dim)
-    return joined([part[None] for part in parts])
+    edges = itertools.accumulate((part.shape[dim] for part in parts), initial=0)
+    return [grad[along(dim % out.ndim, slice(*span))] for span in itertools.pairwise(edges)]
 
 
 def _unstack(grad: Array, out: Array, *parts: Array, dim: int) -> list[Array]:
@@ -54,7 +47,7 @@ permute = Op(
 # Expanding is broadcasting, which the engine undoes for every op.
 expand = Op("expand", _expand, [lambda grad, out, x, shape: grad], "1", integers=True, view=True)
 cat = Op("cat", lambda *parts, dim: joined(parts, dim), _uncat, "its part of grad", integers=True)
-stack = Op("stack", lambda *parts, dim: _stack(parts, dim), _unstack, "its slice of grad", integers=True)
+stack = Op("stack", lambda *parts, dim: np.stack(parts, dim), _unstack, "its slice of grad", integers=True)
 
 
 def rows(x: Array) -> Array:

@@ -12,7 +12,7 @@ from ..engine.errors import LostValueError
 from ..engine.graph import SMALL, Node, history
 from ..engine.modes import mode, no_grad
 from ..engine.walk import Parents, Shares, chain_rule, walk
-from ..ops import Array, Hole, Patch, Product
+from ..ops import Array, Patch
 from .boxes import Box
 from .numbers import peak
 
@@ -43,10 +43,8 @@ def differentiate(boxes: list[Box], root: Box, seed: Array, keep_flows: bool) ->
         if awaited[node]:  # a branch is missing, so this gradient is only part of the truth
             return []
         box = box_of[node]
-        # The walk would write into a Hole, and with it into the gradient that the box holds.
-        shares = [
-            (i, s.dense() if type(s) in (Hole, Product) else s) for i, s in _possible(node, grad, box.values, parents)
-        ]
+        # The walk would make a Hole in the gradient that the box holds, and a Product has no size to show yet.
+        shares = [(i, s if type(s) is Patch else ops.dense(s)) for i, s in _possible(node, grad, box.values, parents)]
         for i, share in shares:
             awaited[parents[i]] -= 1
             box.sent[i] = peak(share.values if type(share) is Patch else share)

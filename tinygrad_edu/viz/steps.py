@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..ops import Array, Deferred
+from ..ops import Array, dense
 from .boxes import Box
 from .formulas import derivative, enclosed, expression, is_local
 from .gradients import Flows, slopes
@@ -64,7 +64,7 @@ class Step:
     @property
     def result(self) -> Array:
         """What this step adds to the gradient of the input."""
-        return _dense(self.share)
+        return dense(self.share)
 
     @property
     def total(self) -> Array:
@@ -76,10 +76,6 @@ class Step:
 
     def _repr_html_(self) -> str:
         return as_html(blocks([self]))
-
-
-def _dense(share: Any) -> Array:
-    return share.dense() if isinstance(share, Deferred) else share
 
 
 def slope(top: Box, bottom: Box) -> Derivative:
@@ -186,5 +182,5 @@ def _sum_of_branches(step: Step) -> list[Line]:
         return []
     added: Math = []
     if count <= 6 and step.total.size <= 3:
-        added = [*joined(([Numbers(_dense(share), n > 0)] for n, share in enumerate(step.shares)), " + "), " = "]
+        added = [*joined(([Numbers(dense(share), n > 0)] for n, share in enumerate(step.shares)), " + "), " = "]
     return [Line([slope(step.root, step.source)], [*added, Numbers(step.total)], note=f"the {count:,} branches add")]

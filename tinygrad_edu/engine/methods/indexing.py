@@ -19,7 +19,7 @@ class Indexing(Base):
         return tensor._apply(ops.index, (tensor, *parts), NO_OPTIONS)
 
     def __iter__(self) -> Iterator[Self]:
-        return (self._apply(ops.index, (self, i, ...), NO_OPTIONS) for i in range(len(self)))
+        return map(self.__getitem__, range(len(self)))
 
     def _parse(self, key: Any) -> tuple[Self, tuple[Any, ...]]:
         """An index that means to NumPy what `key` means to PyTorch, and the tensor to use it on."""

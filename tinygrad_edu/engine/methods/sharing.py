@@ -42,23 +42,15 @@ class Sharing:
 
     def _settle_memory(self, op: Op, source: Any, values: list[Any]) -> None:
         """An op's result may lie in an input's memory. Then it is either a view, or is copied."""
-        out = self._array
-        if type(out) is not np.ndarray:
-            if isinstance(out, np.generic):  # a scalar cannot be written to
-                return
-            out = self._array = np.asarray(out)
-        if (
-            op.view
-            and isinstance(source, Sharing)
-            and (out.base is source._array or owner(out) is owner(source._array))
-        ):
+        if isinstance(self._array, np.generic):  # a scalar cannot be written to
+            return
+        out = self._array = np.asarray(self._array)
+        if op.view and isinstance(source, Sharing) and owner(out) is owner(source._array):
             self._base = source._home()
             self._last_write = self._base._last_write
             source._lend(self)
-            return
-        for value in values:
-            if type(value) is np.ndarray and np.may_share_memory(out, value):
-                out = self._array = out.copy()
+        elif any(type(value) is np.ndarray and np.may_share_memory(out, value) for value in values):
+            self._array = out.copy()
 
     def _current_node(self) -> Node | None:
         """The node. A view whose base has been written to is first recorded anew, as part of it."""

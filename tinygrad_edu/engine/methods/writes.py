@@ -56,7 +56,7 @@ class Writes(Reductions):
 
     def _written(self) -> None:
         writes.note(self._array)
-        if not (self._shared or self._array.ndim):
+        if not (self._array.ndim or self._shared):
             self._array = self._array[()]  # arithmetic on a scalar is ten times as fast as on a 0-d array
 
     def _update(self, function: Callable[..., Any], *operands: Any) -> Self:
