@@ -6,7 +6,7 @@ from types import ModuleType
 import pytest
 
 import tinygrad_edu as tg
-from tinygrad_edu.engine.printing import style
+from tinygrad_edu.tensor.printing import style
 
 
 @pytest.fixture

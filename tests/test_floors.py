@@ -12,7 +12,7 @@ import tinygrad_edu as tg
 ROOT = Path(tg.__file__).parent
 FLOORS = [
     "ops",
-    "engine",
+    "tensor",
     "nn optim autograd viz text datasets utils checkpoint compat cuda accelerator backends",
     "models testing",
     "cli __main__",

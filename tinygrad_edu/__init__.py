@@ -6,16 +6,17 @@ from typing import TYPE_CHECKING, Any
 
 from . import accelerator, autograd, backends, cuda, nn, optim
 from .autograd import detect_anomaly
-from .engine.creation import (
+from .tensor import Tensor
+from .tensor.creation import (
     BoolTensor, ByteTensor, DoubleTensor, FloatTensor, IntTensor, LongTensor, arange, as_tensor, empty, empty_like,
     eye, from_numpy, full, full_like, is_tensor, linspace, ones, ones_like, tensor, zeros, zeros_like,
 )  # fmt: skip
-from .engine.devices import device, get_default_device, set_default_device
-from .engine.dtypes import (
+from .tensor.devices import device, get_default_device, set_default_device
+from .tensor.dtypes import (
     dtype, float16, float32, float64, get_default_dtype, int8, int16, int32, int64, set_default_dtype, uint8,
 )  # fmt: skip
-from .engine.dtypes import bool_ as bool
-from .engine.functions import (
+from .tensor.dtypes import bool_ as bool
+from .tensor.functions import (
     abs, add, all, allclose, amax, amin, any, argmax, argmin, argsort, bmm, broadcast_to, cat, ceil, chunk, clamp,
     clip, clone, concat, concatenate, cos, cosh, cumsum, detach, div, dot, eq, equal, exp, flatten, flip, floor,
     gather, ge, gt, histogram, index_select, is_floating_point, isclose, isfinite, isinf, isnan, le, log, log10,
@@ -25,14 +26,13 @@ from .engine.functions import (
     sin, sinh, softmax, sort, split, sqrt, square, squeeze, stack, std, sub, sum, swapaxes, t, tan, tanh, topk,
     transpose, tril, triu, unbind, unsqueeze, var, where,
 )  # fmt: skip
-from .engine.generator import Generator, initial_seed, manual_seed
-from .engine.methods.base import Size
-from .engine.modes import enable_grad, inference_mode, is_grad_enabled, no_grad, set_grad_enabled
-from .engine.printing import set_printoptions
-from .engine.random import (
+from .tensor.generator import Generator, initial_seed, manual_seed
+from .tensor.methods.base import Size
+from .tensor.modes import enable_grad, inference_mode, is_grad_enabled, no_grad, set_grad_enabled
+from .tensor.printing import set_printoptions
+from .tensor.random import (
     get_rng_state, normal, rand, rand_like, randint, randn, randn_like, randperm, set_rng_state,
 )  # fmt: skip
-from .engine.tensor import Tensor
 from .ops import Op
 
 __version__ = "0.1.0"

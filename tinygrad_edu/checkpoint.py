@@ -17,12 +17,12 @@ from typing import Any, BinaryIO
 import numpy as np
 import safetensors.numpy
 
-from .engine.creation import tensor
-from .engine.devices import check_device
-from .engine.methods.base import Size
-from .engine.tensor import Tensor
 from .nn import Parameter
 from .ops import Array
+from .tensor import Tensor
+from .tensor.creation import tensor
+from .tensor.devices import check_device
+from .tensor.methods.base import Size
 
 VERSION = 1
 SEQUENCES = {"size": Size, "tuple": tuple, "list": list, "set": set}  # a subclass comes before its base

@@ -7,9 +7,9 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
-from .engine.printing import style
-from .engine.tensor import Tensor
 from .nn import Module
+from .tensor import Tensor
+from .tensor.printing import style
 
 PACKAGE = "tinygrad_edu"
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 from . import nn
-from .engine.tensor import Tensor
+from .tensor import Tensor
 
 
 class LinearRegression(nn.Module):

@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tinygrad_edu as tg
+from tinygrad_edu.tensor import printing
 
 SHAPES = st.sampled_from(
     [(), (0,), (0, 3), (1,), (7,), (30,), (2, 3), (2, 14), (2, 2, 2), (1200,), (40, 40), (9, 9, 20)]
@@ -30,7 +31,7 @@ def test_tensors_print_as_in_pytorch(torch, shape, dtype, magnitude, seed):
     "options", [{"precision": 2}, {"sci_mode": True}, {"threshold": 5, "edgeitems": 1}, {"linewidth": 30}]
 )
 def test_print_options(torch, options, monkeypatch):
-    monkeypatch.setattr(tg.engine.printing, "style", tg.engine.printing.Style())
+    monkeypatch.setattr(printing, "style", printing.Style())
     texts = []
     for T in (tg, torch):
         T.set_printoptions(**options)

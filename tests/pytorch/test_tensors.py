@@ -331,7 +331,7 @@ def test_same_as_pytorch(name, torch, data):
 
 
 def test_every_function_is_compared():
-    homes = {"tinygrad_edu.engine.functions", "tinygrad_edu.engine.creation", "tinygrad_edu.engine.random"}
+    homes = {"tinygrad_edu.tensor.functions", "tinygrad_edu.tensor.creation", "tinygrad_edu.tensor.random"}
     functions = {name for name, value in vars(tg).items() if getattr(value, "__module__", None) in homes}
     ours_alone = {"get_rng_state", "set_rng_state"}  # the layout of the state is our own
     assert functions - ours_alone - set(" ".join(CASES).split()) == set()

@@ -6,13 +6,11 @@ from typing import Any
 import numpy as np
 
 from .. import ops
-from ..engine.errors import users_frame
-from ..engine.graph import Node
-from ..engine.memory import Lost
-from ..engine.modes import mode
-from ..engine.tensor import Tensor
-from ..engine.walk import Parents, Shares, Step
 from ..ops import Array, Op
+from ..tensor import Node, Parents, Shares, Step, Tensor
+from ..tensor.errors import users_frame
+from ..tensor.memory import Lost
+from ..tensor.modes import mode
 
 
 class AnomalyError(RuntimeError):

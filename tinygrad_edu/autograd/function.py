@@ -6,13 +6,12 @@ from weakref import ref
 
 import numpy as np
 
-from ..engine.creation import as_tensor, zeros_like
-from ..engine.errors import LostValueError
-from ..engine.graph import Node
-from ..engine.memory import Lost, clock, writes
-from ..engine.modes import mode, no_grad
-from ..engine.tensor import Tensor
 from ..ops import Array, Op
+from ..tensor import Node, Tensor
+from ..tensor.creation import as_tensor, zeros_like
+from ..tensor.errors import LostValueError
+from ..tensor.memory import Lost, clock, writes
+from ..tensor.modes import mode, no_grad
 
 
 class Context:

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.backward import grad
-from ..engine.creation import ones_like, zeros, zeros_like
-from ..engine.errors import ShapeError
-from ..engine.functions import stack
-from ..engine.modes import enable_grad
-from ..engine.tensor import Tensor
+from ..tensor import Tensor
+from ..tensor.backward import grad
+from ..tensor.creation import ones_like, zeros, zeros_like
+from ..tensor.errors import ShapeError
+from ..tensor.functions import stack
+from ..tensor.modes import enable_grad
 
 Tensors = tuple[Tensor, ...]
 

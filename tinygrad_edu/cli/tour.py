@@ -8,10 +8,10 @@ from matplotlib.figure import Figure
 
 from ..autograd import grad
 from ..datasets import breast_cancer
-from ..engine.creation import eye, zeros
-from ..engine.functions import stack, where
-from ..engine.modes import no_grad
-from ..engine.tensor import Tensor
+from ..tensor import Tensor
+from ..tensor.creation import eye, zeros
+from ..tensor.functions import stack, where
+from ..tensor.modes import no_grad
 from ..viz import draw
 
 STEPS, LEARNING_RATE = 300, 0.5

@@ -6,7 +6,7 @@ from pydoc_data.topics import topics
 
 import numpy as np
 
-from ..engine.creation import tensor
+from ..tensor.creation import tensor
 from .table import Table
 
 

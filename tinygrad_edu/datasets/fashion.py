@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from ..engine.creation import leaf
 from ..ops import Array
+from ..tensor.creation import leaf
 from .table import Table
 
 URL = "http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/"

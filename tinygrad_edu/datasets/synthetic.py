@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..engine.creation import tensor
 from ..ops import Array
+from ..tensor.creation import tensor
 from .table import Table
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from ..engine.creation import as_tensor
-from ..engine.dtypes import get_default_dtype
-from ..engine.generator import Generator
-from ..engine.random import randperm
-from ..engine.tensor import Tensor
+from ..tensor import Tensor
+from ..tensor.creation import as_tensor
+from ..tensor.dtypes import get_default_dtype
+from ..tensor.generator import Generator
+from ..tensor.random import randperm
 
 
 @dataclass(frozen=True, eq=False, repr=False)

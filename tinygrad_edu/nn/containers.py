@@ -5,7 +5,7 @@ import operator
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
-from ..engine.tensor import Tensor
+from ..tensor import Tensor
 from .module import Module
 from .parameter import Parameter
 

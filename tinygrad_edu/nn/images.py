@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..engine.tensor import Tensor
+from ..tensor import Tensor
 from . import functional as F
 from .functional.images import pair
 from .layers import Affine, Lazy, Wrapper

@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-from ..engine.errors import ShapeError
-from ..engine.modes import no_grad
-from ..engine.tensor import Tensor
+from ..tensor import Tensor
+from ..tensor.errors import ShapeError
+from ..tensor.modes import no_grad
 
 
 def uniform_(tensor: Tensor, a: float = 0.0, b: float = 1.0, generator: Any = None) -> Tensor:

@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable
 from typing import Any, Self
 
-from ..engine.creation import zeros
-from ..engine.errors import ShapeError
-from ..engine.tensor import Tensor
+from ..tensor import Tensor
+from ..tensor.creation import zeros
+from ..tensor.errors import ShapeError
 from . import functional as F
 from . import init
 from .module import Module

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from ..engine.tensor import Tensor
+from ..tensor import Tensor
 from .parameter import Parameter
 
 

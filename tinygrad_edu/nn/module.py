@@ -6,10 +6,10 @@ from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Self
 
-from ..engine.errors import ShapeError
-from ..engine.methods.conversions import target_dtype
-from ..engine.modes import mode, no_grad
-from ..engine.tensor import Tensor
+from ..tensor import Tensor
+from ..tensor.errors import ShapeError
+from ..tensor.methods.conversions import target_dtype
+from ..tensor.modes import mode, no_grad
 from .members import Holder
 from .parameter import UninitializedParameter
 

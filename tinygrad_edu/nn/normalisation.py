@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from ..engine.creation import ones, tensor, zeros
-from ..engine.errors import ShapeError
-from ..engine.methods.base import sizes
-from ..engine.tensor import Tensor
+from ..tensor import Tensor
+from ..tensor.creation import ones, tensor, zeros
+from ..tensor.errors import ShapeError
+from ..tensor.methods.base import sizes
 from . import functional as F
 from .module import Module
 from .parameter import Parameter

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ..engine.creation import zeros
-from ..engine.tensor import Tensor
+from ..tensor import Tensor
+from ..tensor.creation import zeros
 
 
 class Parameter(Tensor):

@@ -4,11 +4,11 @@ import math
 from typing import Any
 
 from .. import ops
-from ..engine.creation import as_tensor, zeros
-from ..engine.errors import ShapeError
-from ..engine.functions import cat, stack
-from ..engine.modes import is_grad_enabled
-from ..engine.tensor import Tensor
+from ..tensor import Tensor
+from ..tensor.creation import as_tensor, zeros
+from ..tensor.errors import ShapeError
+from ..tensor.functions import cat, stack
+from ..tensor.modes import is_grad_enabled
 from . import functional as F
 from . import init
 from .module import Module

@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ..engine.creation import full_like
-from ..engine.modes import enable_grad
-from ..engine.tensor import Tensor
 from ..ops import Array
+from ..tensor import Tensor
+from ..tensor.creation import full_like
+from ..tensor.modes import enable_grad
 
 Group = dict[str, Any]  # some parameters, under "params", and their settings
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.tensor import Tensor
 from ..ops import Array
+from ..tensor import Tensor
 from .optimizer import Group, Optimizer
 
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from ..autograd.checking.names import parameters_of
 from ..autograd.checking.sandbox import sandboxed
 from ..autograd.checking.subject import floats_in
-from ..engine.creation import tensor
 from ..ops import Op
+from ..tensor.creation import tensor
 from .strategies import AWAY_FROM_ZERO, POSITIVE, PROBABILITIES, Domain, Shape, broadcastable, shapes, tensors
 
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from ..autograd.checking.sandbox import Sandbox
 from ..autograd.checking.subject import floats_in
-from ..engine.backward import backward
-from ..engine.tensor import Tensor
 from ..ops import Array
+from ..tensor import Tensor
+from ..tensor.backward import backward
 
 
 def memory_fault(

@@ -9,9 +9,9 @@ import numpy as np
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import basic_indices
 
-from ..engine.creation import tensor
-from ..engine.tensor import Tensor
 from ..ops import Array
+from ..tensor import Tensor
+from ..tensor.creation import tensor
 
 Shape: TypeAlias = tuple[int, ...]
 

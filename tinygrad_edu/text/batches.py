@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.creation import leaf
-from ..engine.generator import Generator
-from ..engine.random import randint, randperm
-from ..engine.tensor import Tensor
 from ..ops import Array
+from ..tensor import Tensor
+from ..tensor.creation import leaf
+from ..tensor.generator import Generator
+from ..tensor.random import randint, randperm
 from .vocabulary import sequence
 
 Batches = Iterator[tuple[Tensor, Tensor]]

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.creation import tensor
-from ..engine.functions import multinomial
-from ..engine.generator import Generator
-from ..engine.modes import no_grad
-from ..engine.tensor import Tensor
+from ..tensor import Tensor
+from ..tensor.creation import tensor
+from ..tensor.functions import multinomial
+from ..tensor.generator import Generator
+from ..tensor.modes import no_grad
 from .ngram import NGramModel
 from .tokens import words
 from .vocabulary import Vocabulary, sequence

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from ..engine.creation import tensor
-from ..engine.dtypes import float64
-from ..engine.tensor import Tensor
+from ..tensor import Tensor
+from ..tensor.creation import tensor
+from ..tensor.dtypes import float64
 from .vocabulary import sequence
 
 

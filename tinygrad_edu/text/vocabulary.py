@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.creation import as_tensor, leaf
-from ..engine.errors import ShapeError
-from ..engine.methods.indexing import positions
-from ..engine.tensor import Tensor
 from ..ops import Array
+from ..tensor import Tensor
+from ..tensor.creation import as_tensor, leaf
+from ..tensor.errors import ShapeError
+from ..tensor.methods.indexing import positions
 
 UNKNOWN = "<unk>"
 

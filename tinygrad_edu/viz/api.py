@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.arrays import to_array
-from ..engine.errors import ShapeError
-from ..engine.tensor import Tensor
 from ..ops import Array
+from ..tensor import Tensor
+from ..tensor.arrays import to_array
+from ..tensor.errors import ShapeError
 from .alarms import raise_alarms
 from .boxes import Box, read
 from .explanation import Explanation

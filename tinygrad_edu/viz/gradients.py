@@ -8,11 +8,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .. import ops
-from ..engine.errors import LostValueError
-from ..engine.graph import SMALL, Node, history
-from ..engine.modes import mode, no_grad
-from ..engine.walk import Parents, Shares, chain_rule, walk
 from ..ops import Array, Patch
+from ..tensor import Parents, Shares, chain_rule, walk
+from ..tensor.errors import LostValueError
+from ..tensor.graph import SMALL, Node, history
+from ..tensor.modes import mode, no_grad
 from .boxes import Box
 from .numbers import peak
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import ops
-from ..engine.tensor import Tensor
+from ..tensor import Tensor
 from .boxes import Box
 from .formulas import SIGN, expression
 from .numbers import inline

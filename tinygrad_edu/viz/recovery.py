@@ -8,9 +8,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .. import ops
-from ..engine.dtypes import promote
-from ..engine.graph import Node
-from ..engine.memory import Lost, writes
+from ..tensor import Node
+from ..tensor.dtypes import promote
+from ..tensor.memory import Lost, writes
 from .numbers import peak
 
 REMEDY = "Some numbers have been released or overwritten. Compute the loss again, then {} it."

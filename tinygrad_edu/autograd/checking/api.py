@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.creation import tensor
-from ...engine.dtypes import float64
-from ...engine.errors import ShapeError
-from ...engine.graph import history
-from ...engine.tensor import Tensor
+from ...tensor import Tensor, history
+from ...tensor.creation import tensor
+from ...tensor.dtypes import float64
+from ...tensor.errors import ShapeError
 from .blame import blame
 from .by_hand import by_hand
 from .differences import RTOL, Settings

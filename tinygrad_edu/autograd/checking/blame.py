@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...engine.graph import Node, history
-from ...engine.tensor import Tensor
 from ...ops import BUILT_IN, Array, Op
+from ...tensor import Node, Tensor, history
 from .differences import Settings
 from .names import input_name
 from .report import Report

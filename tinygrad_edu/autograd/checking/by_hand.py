@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.creation import tensor
-from ...engine.dtypes import float64
-from ...engine.errors import ShapeError
-from ...engine.tensor import Tensor
 from ...ops import Op
+from ...tensor import Tensor
+from ...tensor.creation import tensor
+from ...tensor.dtypes import float64
+from ...tensor.errors import ShapeError
 from .sandbox import sandboxed
 
 

@@ -3,7 +3,7 @@
 import html
 from dataclasses import dataclass, field
 
-from ...engine.printing import style
+from ...tensor.printing import style
 
 
 @dataclass(eq=False, repr=False)

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.dtypes import float64, get_default_dtype, set_default_dtype
-from ...engine.generator import Generator, default_generator
-from ...engine.modes import enable_grad, mode
-from ...engine.tensor import Tensor
 from ...ops import Array
+from ...tensor import Tensor
+from ...tensor.dtypes import float64, get_default_dtype, set_default_dtype
+from ...tensor.generator import Generator, default_generator
+from ...tensor.modes import enable_grad, mode
 
 DATA_SET = 100_000  # a tensor this large, met in a closure, is not state and is too dear to copy
 

@@ -7,12 +7,10 @@ from weakref import ref
 
 import numpy as np
 
-from ...engine.backward import grad
-from ...engine.graph import Node
-from ...engine.modes import no_grad
-from ...engine.tensor import Tensor
-from ...engine.walk import Parents, Shares, chain_rule, walk
 from ...ops import Array, Op
+from ...tensor import Node, Parents, Shares, Tensor, chain_rule, walk
+from ...tensor.backward import grad
+from ...tensor.modes import no_grad
 from .sandbox import Sandbox
 
 # Inputs are recorded as results of this op. A function may not write to a leaf, but it may to these.

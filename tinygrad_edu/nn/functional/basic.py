@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from ... import ops
-from ...engine.creation import as_tensor, leaf
-from ...engine.errors import ShapeError
-from ...engine.functions import tanh, where
-from ...engine.generator import default_generator
-from ...engine.methods.base import NO_OPTIONS
-from ...engine.methods.indexing import positions
-from ...engine.tensor import Tensor
+from ...tensor import Tensor
+from ...tensor.creation import as_tensor, leaf
+from ...tensor.errors import ShapeError
+from ...tensor.functions import tanh, where
+from ...tensor.generator import default_generator
+from ...tensor.methods.base import NO_OPTIONS
+from ...tensor.methods.indexing import positions
 
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ... import ops
-from ...engine.errors import ShapeError
-from ...engine.functions import stack
-from ...engine.tensor import Tensor
 from ...ops import Window
+from ...tensor import Tensor
+from ...tensor.errors import ShapeError
+from ...tensor.functions import stack
 
 
 def conv2d(

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from ... import ops
-from ...engine.arrays import TUPLE_ADVICE
-from ...engine.creation import as_tensor
-from ...engine.errors import ShapeError, users_frame
-from ...engine.functions import where
-from ...engine.methods.indexing import positions
-from ...engine.tensor import Tensor
+from ...tensor import Tensor
+from ...tensor.arrays import TUPLE_ADVICE
+from ...tensor.creation import as_tensor
+from ...tensor.errors import ShapeError, users_frame
+from ...tensor.functions import where
+from ...tensor.methods.indexing import positions
 
 
 def mse_loss(input: Tensor, target: Tensor, *, reduction: str = "mean") -> Tensor:

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from ...engine.errors import ShapeError
-from ...engine.methods.base import sizes
-from ...engine.modes import no_grad
-from ...engine.tensor import Tensor
+from ...tensor import Tensor
+from ...tensor.errors import ShapeError
+from ...tensor.methods.base import sizes
+from ...tensor.modes import no_grad
 
 
 def layer_norm(input: Tensor, normalized_shape: Any, weight: Any = None, bias: Any = None, eps: float = 1e-5) -> Any:

@@ -7,9 +7,9 @@ import numpy as np
 from hypothesis import strategies as st
 
 from ... import models, nn
-from ...engine.creation import tensor
-from ...engine.generator import default_generator
-from ...engine.modes import no_grad
+from ...tensor.creation import tensor
+from ...tensor.generator import default_generator
+from ...tensor.modes import no_grad
 from ..calls import Call
 from ..strategies import MOSTLY, POSITIVE, PROBABILITIES, REALS, Domain, filled, integers, shapes, tensors
 from .ops import BOTH, Draw, Table, one_of

@@ -6,8 +6,7 @@ from typing import Any
 
 from hypothesis import strategies as st
 
-from ...engine import functions
-from ...engine.tensor import Tensor
+from ...tensor import Tensor, functions
 from ..calls import Call
 from ..strategies import (
     AWAY_FROM_ZERO,

@@ -5,11 +5,11 @@ from typing import Any, Generic
 
 import numpy as np
 
-from ...engine.creation import as_tensor, tensor
-from ...engine.errors import ShapeError
-from ...engine.functions import stack
-from ...engine.generator import Generator, default_generator
-from ...engine.tensor import Tensor
+from ...tensor import Tensor
+from ...tensor.creation import as_tensor, tensor
+from ...tensor.errors import ShapeError
+from ...tensor.functions import stack
+from ...tensor.generator import Generator, default_generator
 from .dataset import Example, IterableDataset, Subset, TensorDataset, rows
 from .sampler import BatchSampler, RandomSampler, SequentialSampler
 

@@ -7,10 +7,10 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from ...engine.creation import tensor
-from ...engine.errors import ShapeError
-from ...engine.generator import Generator, default_generator
-from ...engine.tensor import Tensor
+from ...tensor import Tensor
+from ...tensor.creation import tensor
+from ...tensor.errors import ShapeError
+from ...tensor.generator import Generator, default_generator
 
 Example = TypeVar("Example", covariant=True)
 

@@ -7,8 +7,8 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from ...engine.creation import tensor
-from ...engine.generator import Generator, default_generator
+from ...tensor.creation import tensor
+from ...tensor.generator import Generator, default_generator
 
 Index = TypeVar("Index", covariant=True)
 

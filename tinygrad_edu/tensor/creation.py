@@ -14,7 +14,7 @@ from .devices import check_device
 from .errors import TrackedError
 from .methods.base import sizes
 from .modes import mode
-from .tensor import Tensor
+from .public import Tensor
 
 
 def leaf(

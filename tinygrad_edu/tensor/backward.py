@@ -12,7 +12,7 @@ from .errors import ShapeError
 from .graph import SMALL, Node
 from .methods.base import Base
 from .modes import enable_grad, mode, set_grad_enabled
-from .walk import Parents, Shares, Step, chain_rule, walk
+from .passes import Parents, Shares, Step, chain_rule, walk
 
 
 def backward(

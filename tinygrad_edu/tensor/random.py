@@ -8,7 +8,7 @@ import numpy as np
 from .creation import leaf, zeros
 from .generator import Generator, default_generator
 from .methods.base import sizes
-from .tensor import Tensor
+from .public import Tensor
 
 
 def rand(*shape: Any, generator: Generator | None = None, requires_grad: bool = False, **options: Any) -> Tensor:

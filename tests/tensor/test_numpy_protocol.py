@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import tinygrad_edu as tg
-from tinygrad_edu.engine.methods.numpy_protocol import TRANSLATIONS
+from tinygrad_edu.tensor.methods.numpy_protocol import TRANSLATIONS
 
 A = np.array([[0.3, 1.2], [0.8, 0.6]])
 B = np.array([[1.1, 0.4], [0.5, 0.9]])

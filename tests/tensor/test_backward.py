@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import tinygrad_edu as tg
-from tinygrad_edu.engine.graph import history
 from tinygrad_edu.ops import deferred
+from tinygrad_edu.tensor import history
 
 
 def leaf(data):

@@ -7,7 +7,7 @@ from .. import ops
 from .creation import as_tensor, tensor
 from .errors import ShapeError
 from .methods.base import numpy_spelling
-from .tensor import Tensor
+from .public import Tensor
 
 
 def _function(name: str) -> Callable[..., Any]:

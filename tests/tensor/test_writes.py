@@ -6,7 +6,7 @@ from hypothesis import event, given, settings
 from hypothesis import strategies as st
 
 import tinygrad_edu as tg
-from tinygrad_edu.engine.errors import LostValueError
+from tinygrad_edu.tensor.errors import LostValueError
 
 VIEWS = [
     lambda x: x[0, ...],

@@ -1,0 +1,47 @@
+"""What the rest of the package may do with the inside of a tensor. None of it is recorded."""
+
+from typing import Any
+
+from ..ops import Array
+from .graph import Node
+from .public import Tensor
+
+
+def array_of(value: Any) -> Any:
+    """A tensor's numbers, not copied and not to be changed. Any other value is returned as it is."""
+    return value._array if isinstance(value, Tensor) else value
+
+
+def grad_of(tensor: Tensor) -> Array:
+    """The numbers of a tensor's gradient, or None. They too are not to be changed."""
+    return array_of(tensor._grad)
+
+
+def node_of(tensor: Tensor) -> Node | None:
+    """A tensor's place in the graph, or None if it is not tracked."""
+    return tensor._current_node()
+
+
+def wrap(array: Array, node: Node | None = None) -> Any:
+    """A tensor that takes over this array."""
+    return Tensor._wrap(array, node)
+
+
+def rebind(tensor: Tensor, array: Array, node: Node | None = None) -> None:
+    """Make a tensor stand for other numbers, at another place in the graph."""
+    tensor._array, tensor._node = array, node
+
+
+def memory_of(tensor: Tensor) -> Array:
+    """A tensor's own array, to be changed in place. Call `note_write` afterwards."""
+    return tensor._writable()
+
+
+def note_write(tensor: Tensor) -> None:
+    """Tell the graph that a tensor's numbers have changed, so that no rule takes them for the old ones."""
+    tensor._written()
+
+
+def clear_grad(tensor: Tensor, set_to_none: bool = True) -> None:
+    """Forget a tensor's gradient, or fill it with zeros."""
+    tensor._clear_grad(set_to_none)
