@@ -13,6 +13,7 @@ ROOT = Path(tg.__file__).parent
 FLOORS = [
     "ops",
     "tensor",
+    "variables",
     "nn optim autograd viz text datasets utils checkpoint compat cuda accelerator backends",
     "models testing",
     "cli __main__",

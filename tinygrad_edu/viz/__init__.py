@@ -1,5 +1,5 @@
 """Seeing the chain rule: `draw` for a picture of a graph, and `explain` for its backward pass in steps."""
 
 from .api import draw, explain
-from .explanation import Explanation
-from .steps import Step
+from .explaining.explanation import Explanation
+from .explaining.steps import Step

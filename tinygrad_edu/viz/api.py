@@ -13,16 +13,17 @@ from ..ops import Array
 from ..tensor import Tensor
 from ..tensor.arrays import to_array
 from ..tensor.errors import ShapeError
-from .alarms import raise_alarms
-from .boxes import Box, read
-from .explanation import Explanation
-from .folding import fits, fold
-from .gradients import differentiate, quietly, use_stored
-from .naming import is_module, name_boxes
-from .page import page
-from .picture import picture
-from .rendering import Picture
-from .steps import list_steps
+from ..variables import is_module
+from .drawing.folding import fits, fold
+from .drawing.picture import picture
+from .drawing.rendering import Picture
+from .explaining.explanation import Explanation
+from .explaining.steps import list_steps
+from .player.page import page
+from .reading.alarms import raise_alarms
+from .reading.boxes import Box, read
+from .reading.gradients import differentiate, quietly, use_stored
+from .reading.naming import name_boxes
 
 SUFFIXES = (".svg", ".png", ".pdf", ".dot", ".html")
 MOST_BOXES = 500  # Graphviz's time grows much faster than the number of boxes

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from .boxes import Box
+from ..numbers import counted, grid, number, summary
+from ..reading.boxes import Box
+from ..reading.formulas import expression
 from .folding import Part
-from .formulas import expression
 from .markup import GREY, INK, PURPLE, RED, WHITE, cell, table, text
-from .numbers import counted, grid, number, summary
 
 # One shade for each factor of 100 in a gradient. The scale is fixed, so that pictures can be compared.
 SHADES = [WHITE, "#f6f2fc", "#ebe3f8", "#dccff3", "#c6b2ea", "#7d56c2", "#3f1f80"]

@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple, TypeAlias
 
-from ..ops import Array
-from .numbers import grid, inline
+from ...ops import Array
+from ..numbers import grid, inline
 
 
 class Derivative(NamedTuple):

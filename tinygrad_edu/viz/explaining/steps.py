@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ..ops import Array, dense
-from .boxes import Box
-from .formulas import derivative, enclosed, expression, is_local
-from .gradients import Flows, slopes
-from .numbers import grid
+from ...ops import Array, dense
+from ..numbers import grid
+from ..reading.boxes import Box
+from ..reading.formulas import derivative, enclosed, expression, is_local
+from ..reading.gradients import Flows, slopes
 from .typeset import Block, Derivative, Line, Math, Numbers, as_html, as_text, joined
 
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from .boxes import Box
-from .formulas import is_local
-from .numbers import inline
-from .recovery import REMEDY
+from ..numbers import inline
+from ..reading.boxes import Box
+from ..reading.formulas import is_local
+from ..reading.recovery import REMEDY
 from .steps import Step, blocks, slope
 from .typeset import Block, Line, Math, Numbers, as_html, as_text, joined
 

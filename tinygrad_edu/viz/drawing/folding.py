@@ -11,9 +11,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .boxes import Box
-from .naming import calls
-from .numbers import counted
+from ...variables import calls
+from ..numbers import counted
+from ..reading.boxes import Box
 
 LONGEST_PERIOD = 1000  # ops in one repeat
 
@@ -86,7 +86,7 @@ def _framed(boxes: list[Box], modules: dict[int, str]) -> list[Part]:
             frames[id(call)] = Frame(kind if path in ("", kind) else f"{path}: {kind}", call[1], path)
         return frames[id(call)]
 
-    return [Part([box], tuple(map(frame, calls(box)))) for box in boxes if box.op]
+    return [Part([box], tuple(map(frame, calls(box.node)))) for box in boxes if box.node and box.op]
 
 
 def _shared(paths: list[Frames]) -> Frames:
@@ -205,7 +205,7 @@ def _is_internal(leaf: Box, user: Box) -> bool:
     if leaf.kind == "constant":
         return True
     if leaf.named:
-        return "." in leaf.name and bool(calls(user))
+        return "." in leaf.name and bool(user.node and calls(user.node))
     return leaf.kind == "parameter" or any(source.op for _, source in user.sources())
 
 

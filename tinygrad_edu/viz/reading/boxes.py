@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import ops
-from ..ops import Array
-from ..tensor.graph import SMALL, Node, history
-from ..tensor.memory import Lost
+from ... import ops
+from ...ops import Array
+from ...tensor.graph import SMALL, Node, history
+from ...tensor.memory import Lost
 from .recovery import recover
 
 ATOM = 4  # how tightly a plain name holds together, beside the operators in formulas.py

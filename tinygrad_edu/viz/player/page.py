@@ -11,15 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from .boxes import Box
-from .explanation import chains, start
-from .folding import Part, homes
-from .gradients import Flows
-from .numbers import matrix, peak
-from .picture import keys_of
-from .rendering import Picture
-from .steps import Step, blocks, heading, list_steps, slope
-from .typeset import Block, Line, Numbers, as_html
+from ..drawing.folding import Part, homes
+from ..drawing.picture import keys_of
+from ..drawing.rendering import Picture
+from ..explaining.explanation import chains, start
+from ..explaining.steps import Step, blocks, heading, list_steps, slope
+from ..explaining.typeset import Block, Line, Numbers, as_html
+from ..numbers import matrix, peak
+from ..reading.boxes import Box
+from ..reading.gradients import Flows
 
 CORNER = 32  # a heat map has at most this many rows and columns
 MOST_STEPS = 6  # in one scene

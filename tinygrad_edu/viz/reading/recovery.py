@@ -7,11 +7,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .. import ops
-from ..tensor import Node
-from ..tensor.dtypes import promote
-from ..tensor.memory import Lost, writes
-from .numbers import peak
+from ... import ops
+from ...tensor import Node
+from ...tensor.dtypes import promote
+from ...tensor.memory import Lost, writes
+from ..numbers import peak
 
 REMEDY = "Some numbers have been released or overwritten. Compute the loss again, then {} it."
 

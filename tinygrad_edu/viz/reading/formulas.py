@@ -5,9 +5,9 @@ import math
 import re
 from typing import Any
 
-from .. import ops
+from ... import ops
+from ..numbers import number
 from .boxes import ATOM, Box
-from .numbers import number
 
 GRAD = re.compile(r"\bgrad\b", re.ASCII)
 SUM, PRODUCT, SIGN, POWER = range(ATOM)

@@ -7,14 +7,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .. import ops
-from ..ops import Array, Patch
-from ..tensor import Parents, Shares, chain_rule, walk
-from ..tensor.errors import LostValueError
-from ..tensor.graph import SMALL, Node, history
-from ..tensor.modes import mode, no_grad
+from ... import ops
+from ...ops import Array, Patch
+from ...tensor import Parents, Shares, chain_rule, walk
+from ...tensor.errors import LostValueError
+from ...tensor.graph import SMALL, Node, history
+from ...tensor.modes import mode, no_grad
+from ..numbers import peak
 from .boxes import Box
-from .numbers import peak
 
 Flows: TypeAlias = dict[tuple[Box, int], Array]  # what each op handed back to each of its inputs
 

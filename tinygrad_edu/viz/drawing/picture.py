@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import graphviz
 
+from ..numbers import counted, inline
+from ..reading.boxes import Box
+from ..reading.gradients import slopes
+from ..reading.recovery import REMEDY
 from . import labels
-from .boxes import Box
 from .folding import Frame, Part, homes
-from .gradients import slopes
 from .markup import GREY, INK, PURPLE, RED, WHITE, cell, table, text
-from .numbers import counted, inline
-from .recovery import REMEDY
 from .rendering import Picture
 
 # Fill and outline, after Okabe and Ito's colours for colour-blind readers. Words say the same as the colours.

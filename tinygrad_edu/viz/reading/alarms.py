@@ -2,9 +2,9 @@
 
 import math
 
-from .. import ops
+from ... import ops
+from ..numbers import peak
 from .boxes import Box
-from .numbers import peak
 
 BROADCASTING = {ops.add, ops.sub, ops.mul, ops.div, ops.power, ops.remainder, ops.maximum, ops.minimum, ops.where}
 

@@ -1,0 +1,1 @@
+"""Drawing: choosing what fits on a page, and laying it out with Graphviz."""

@@ -1,0 +1,1 @@
+"""The player: a web page that steps through both passes over the picture."""
