@@ -85,7 +85,7 @@ if result > 1.05 * best:
 
 heading("What it writes")
 prefix = text.characters(args.prefix or data.text[:1])
-written = "".join(text.generate(model, data.vocabulary, prefix, args.length, args.temperature))
+written = "".join(lesson.attempt(text.generate, model, data.vocabulary, prefix, args.length, args.temperature))
 print(written)
 
 

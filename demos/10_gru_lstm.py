@@ -70,7 +70,8 @@ for name in args.layers:
         f"{name}: held-out perplexity {perplexities[name][-1]:.2f}, {sum(p.numel() for p in model.parameters()):,} "
         f"parameters, {reach[name][-1]:.1e} of the gradient left after {len(reach[name])} steps"
     )
-    print(f"  {''.join(text.generate(model, data.vocabulary, data.text[:1], 70, temperature=0.7))!r}")
+    written = lesson.attempt(text.generate, model, data.vocabulary, data.text[:1], 70, temperature=0.7)
+    print(f"  {''.join(written)!r}")
 bigram = data.bigram_perplexity()
 print(f"The bigram model's perplexity is {bigram:.2f}")
 

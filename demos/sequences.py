@@ -1,6 +1,7 @@
 """What lessons 8 and 10 share: their options, their text in batches, and two measurements."""
 
 import copy
+import sys
 
 from common import positive
 
@@ -45,6 +46,8 @@ class Corpus:
             train, held_out = self.text[: cut + args.steps], self.text[cut:end]
         # What was seen once counts as <unk>. So the model learns to expect characters that it does not know.
         self.vocabulary = text.Vocabulary(train, min_count=2)
+        if len(self.vocabulary) == 1:
+            sys.exit("No character occurs twice in the training text, so there is nothing to learn. Give more text.")
         self.train, self.held_out = self.vocabulary.encode(train), self.vocabulary.encode(held_out)
         print(f"{len(train):,} characters to learn and {len(held_out):,} held out, of {len(self.vocabulary):,} kinds")
 

@@ -142,6 +142,13 @@ def test_a_bad_text_gets_one_line(run_lesson, tmp_path, number, data, options, m
     assert re.fullmatch(f".*{message}.*", stop.value.code)
 
 
+@pytest.mark.parametrize("number", [8, 10])
+def test_a_text_in_which_nothing_repeats_gets_one_line(run_lesson, riddle, number):
+    riddle.write_text("".join(map(chr, range(0x4E00, 0x4E00 + 2000))), "utf-8")
+    with pytest.raises(SystemExit, match="No character occurs twice"):
+        run_lesson(number, "--text", riddle)
+
+
 def test_a_folder_without_the_pictures_gets_one_line(run_lesson, tmp_path):
     with pytest.raises(SystemExit, match="There is no .*train-images"):
         run_lesson(5, "--fashion-mnist", tmp_path)

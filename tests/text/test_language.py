@@ -77,5 +77,10 @@ def test_generation_refuses_nonsense(model, prefix, temperature, message):
         generate(model, AB, prefix, 3, temperature)
 
 
+def test_a_vocabulary_with_nothing_to_draw_is_named_as_the_cause():
+    with pytest.raises(ValueError, match="only <unk>.* min_count"):
+        generate(always(1.0), Vocabulary("abc", min_count=2), "a", 3)
+
+
 def test_a_string_prefix_is_cut_as_the_vocabulary_is():
     assert generate(always(1.0, 2.0, 1.0), Vocabulary(["the", "cat"]), "the cat", 1, 0) == ["the", "cat", "the"]

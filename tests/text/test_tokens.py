@@ -1,3 +1,8 @@
+import bz2
+import gzip
+import lzma
+import zipfile
+
 import pytest
 
 from tinygrad_edu.text import characters, letters_only, read, words
@@ -29,6 +34,18 @@ def test_an_unreadable_file_names_the_cause(tmp_path, data, encoding, message):
     (tmp_path / "a.txt").write_bytes(data)
     with pytest.raises(ValueError, match=message):
         read(tmp_path / "a.txt", encoding)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "latin-1", "utf-16"])
+@pytest.mark.parametrize("packer", [gzip, bz2, lzma, zipfile])
+def test_a_compressed_file_is_not_blamed_on_its_encoding(tmp_path, packer, encoding):
+    if packer is zipfile:
+        with zipfile.ZipFile(tmp_path / "book", "w") as archive:
+            archive.writestr("book.txt", TEXT)
+    else:
+        (tmp_path / "book").write_bytes(packer.compress(TEXT.encode()))
+    with pytest.raises(ValueError, match="is compressed.* Unpack it"):
+        read(tmp_path / "book", encoding)
 
 
 def test_characters():

@@ -62,6 +62,8 @@ def generate(
             "Generation needs a prefix of 1 or more tokens, and a length and a temperature of 0 or more, "
             f"not {len(prefix)} tokens, {length} and {temperature}."
         )
+    if len(vocabulary) == 1:
+        raise ValueError("The vocabulary has only <unk>, which is never drawn. Use more text, or a lower min_count.")
     ids, state, read = vocabulary.encode(prefix).tolist(), None, 0
     for _ in range(length):
         if isinstance(model, NGramModel):
@@ -95,7 +97,7 @@ def _evaluating(model: Any) -> Iterator[None]:
 
 
 def _draw(scores: Tensor, temperature: float, generator: Generator | None) -> int:
-    if not len(scores) or not scores.max().isfinite():
+    if not scores.max().isfinite():
         raise ValueError("The model gives no known token a finite score. Has training diverged, or is smoothing 0?")
     if temperature == 0:
         return int(scores.argmax())

@@ -1,18 +1,24 @@
 """Reading a text, and cutting it into tokens."""
 
+import io
 import os
 import re
 import unicodedata
 from pathlib import Path
 
 UNSPACED = ("CJK", "HIRAGANA", "KATAKANA")  # how Unicode's names begin for Chinese and Japanese characters
+# How the files begin that hold text in a form that no encoding can read.
+PACKED = (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"PK\x03\x04", b"7z\xbc\xaf", b"Rar!\x1a", b"%PDF-")
 
 
 def read(path: str | os.PathLike[str], encoding: str = "utf-8") -> str:
     """The text of a file, with no byte-order mark, and with every line ending in a plain newline."""
+    data = Path(path).read_bytes()
+    if data.startswith(PACKED):
+        raise ValueError(f"{path} is compressed, or is a document such as a PDF. Unpack it, or save it as plain text.")
     remedy = "Save it as UTF-8, or name its encoding, such as gb18030, cp1252 or utf-16."
     try:
-        text = Path(path).read_text(encoding).removeprefix("\ufeff")
+        text = io.TextIOWrapper(io.BytesIO(data), encoding).read().removeprefix("\ufeff")
     except UnicodeError:
         raise ValueError(f"{path} is not {encoding} text. {remedy}") from None
     except LookupError:
