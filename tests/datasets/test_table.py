@@ -60,3 +60,13 @@ def test_arrays_will_do_but_a_gap_is_not_standardised():
     X[3] = np.nan
     with pytest.raises(ValueError, match="NaN"):
         Table(X, np.arange(10)).split(standardise=True)
+
+
+def test_names_from_pandas_or_numpy_are_read_by_position():
+    pandas = pytest.importorskip("pandas")
+    frame = pandas.DataFrame({"height": [1.0, 2.0], "kind": ["cat", "dog"]}, index=[1, 0])
+    kinds = frame["kind"]
+    for names in kinds, kinds.unique(), kinds.astype("category").cat.categories, np.array(["cat", "dog"]):
+        table = Table(frame[["height"]], [0, 1], frame.columns[:1], names)
+        assert repr(table) == "Table(X: (2, 1), y: (2,), 2 classes)"
+        assert (table.feature_names, table.class_names) == (("height",), ("cat", "dog"))

@@ -29,6 +29,10 @@ class Table:
     def __post_init__(self) -> None:
         for name in ("X", "y"):  # arrays and pandas objects will do
             object.__setattr__(self, name, as_tensor(getattr(self, name)))
+        for name in ("feature_names", "class_names"):
+            names = getattr(self, name)
+            if hasattr(names, "tolist"):  # pandas would look a name up by its label, and not by its position
+                object.__setattr__(self, name, tuple(names.tolist()))
         if len(self.X) != len(self.y):
             raise ValueError(f"X has {len(self.X)} rows but y has {len(self.y)}. Give one target for each example.")
 
