@@ -171,3 +171,14 @@ def test_pandas_goes_through_a_tensor_dataset():
     assert (X.tolist(), y.tolist()) == ([[1], [2]], [0, 1])
     with pytest.raises(TypeError, match="TensorDataset"):
         DataLoader(table)
+
+
+def test_with_workers_the_batches_are_pytorchs_with_none(torch):
+    def batches(t, num_workers):
+        t.manual_seed(0)
+        return plain(list(t.utils.data.DataLoader(range(6), 2, True, num_workers=num_workers, collate_fn=noisy(t))))
+
+    def noisy(t):
+        return lambda rows: t.tensor(rows) + t.randint(100, (2,))
+
+    assert batches(tg, num_workers=2) == batches(torch, num_workers=0)

@@ -18,7 +18,8 @@ class DataLoader(Generic[Example]):
     """Loop over this for one pass through a data set, a batch at a time.
 
     `collate_fn` turns a list of examples into a batch. With `batch_size=None` they come singly.
-    `num_workers` and `pin_memory` cannot change a result, and do nothing here.
+    `num_workers` and `pin_memory` do nothing here, so the batches are PyTorch's with `num_workers=0`.
+    Its workers each have a seed of their own, so with them a data set that draws random numbers gives others.
 
     >>> from tinygrad_edu.utils.data import DataLoader, TensorDataset
     >>> for x, y in DataLoader(TensorDataset(tg.arange(3.0), tg.tensor([1, 0, 1])), batch_size=2):
