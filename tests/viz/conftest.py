@@ -1,3 +1,4 @@
+import shutil
 from types import SimpleNamespace
 from xml.etree import ElementTree
 
@@ -6,6 +7,17 @@ import pytest
 import tinygrad_edu as tg
 
 SVG = "{http://www.w3.org/2000/svg}"
+OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    api = pytest.importorskip("playwright.sync_api")
+    path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not path:
+        pytest.skip("needs Chromium on PATH")
+    with api.sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=[*OFFLINE, "--disable-gpu", "--no-first-run"])
 
 
 @pytest.fixture

@@ -61,7 +61,7 @@ def test_looking_changes_nothing(tmp_path):
     assert all(p.grad is None for p in net.parameters())
     assert tg.equal(tg.get_rng_state(), random_state) and tg.is_grad_enabled()
     loss.backward()
-    np.testing.assert_array_equal(steps[-2].total, net[0].weight.grad.numpy())
+    np.testing.assert_allclose(steps[-2].total, net[0].weight.grad.numpy(), atol=1e-6)
 
 
 def test_the_picture_is_the_same_before_and_after_backward(neuron):

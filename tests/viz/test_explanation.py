@@ -147,7 +147,8 @@ def test_the_numbers_are_backwards(data):
     for name, leaf in zip(("first", "second"), leaves, strict=True):
         arrivals = [step for step in steps if step.input == name]
         np.testing.assert_allclose(sum(step.result for step in arrivals), leaf.grad.numpy(), atol=1e-12)
-        np.testing.assert_array_equal(arrivals[-1].total, leaf.grad.numpy())
+        # Branches may be added in another order than backward's, and so round differently.
+        np.testing.assert_allclose(arrivals[-1].total, leaf.grad.numpy(), atol=1e-12)
 
 
 @pytest.mark.parametrize(

@@ -1,21 +1,57 @@
-"""Laying a graph out with the Graphviz that comes inside pygraphviz, so that none need be installed."""
+"""Running Graphviz: the one inside pygraphviz, or else the system's, or else one that the browser loads."""
 
 import contextlib
 import functools
+import html
 import os
+import shutil
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
 import graphviz
-import pygraphviz
+
+try:
+    import pygraphviz
+except ImportError:  # it has no wheel for some platforms
+    pygraphviz = None
+
+
+def has_graphviz() -> bool:
+    return pygraphviz is not None or shutil.which("dot") is not None
 
 
 class Picture(graphviz.Digraph):  # type: ignore[misc]
-    """A Digraph that runs no `dot` program."""
+    """A Digraph that uses whichever Graphviz there is."""
 
-    # Digraph's pipe(), render(), view() and notebook display all end in these three.
+    def __str__(self) -> str:
+        # Graphviz expects UTF-8, but reads &#8706; as ∂, so in ASCII the text survives any encoding.
+        return self.source.encode("ascii", "xmlcharrefreplace").decode()
+
+    def as_html(self) -> str:
+        """The picture as part of a web page, no wider than the page."""
+        if has_graphviz():
+            svg = self.pipe(format="svg", encoding="utf-8")
+            return '<svg style="max-width:100%;height:auto"' + svg.partition("<svg")[2]
+        script = resources.files(__package__).joinpath("layout.js").read_text("utf-8")
+        return f'<div data-tinygrad-dot="{html.escape(self.source)}">Drawing…</div><script>{script}</script>'
+
+    def _repr_image_svg_xml(self) -> str:
+        return self.as_html()
+
+    def _repr_mimebundle_(self, *args: Any, **options: Any) -> dict[str, Any]:
+        return super()._repr_mimebundle_(*args, **options) if has_graphviz() else {"text/html": self.as_html()}
+
+    # Digraph's pipe(), render() and view() all end in these three.
 
     def _pipe_lines(self, engine: str, format: str, lines: Any, **options: Any) -> bytes:
+        if not has_graphviz():
+            raise RuntimeError(
+                f"Making a .{format} file needs Graphviz. Install it from https://graphviz.org/download, so that `dot` "
+                "is on your PATH. Without it, a notebook still shows the picture, and .html and .dot files still work."
+            )
+        if pygraphviz is None:
+            return graphviz.pipe(engine, format, "".join(lines).encode())
         _load_fonts()
         return pygraphviz.AGraph(string="".join(lines)).draw(format=format, prog=engine)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..numbers import inline
 from ..reading.boxes import Box
-from ..reading.formulas import is_local
+from ..reading.formulas import derivative, is_local
 from ..reading.recovery import REMEDY
 from .steps import Step, blocks, slope
 from .typeset import Block, Line, Math, Numbers, as_html, as_text, joined
@@ -106,7 +106,7 @@ def _distinct(paths: list[list[list[Step]]]) -> bool:
 
 def _formula(hop: list[Step]) -> str:
     """The product of the local derivatives, less its factors of 1."""
-    formulas = [step.formula for step in hop]
+    formulas = [derivative(step.box, step.position)[0] for step in hop]
     factors = [formula for formula in formulas if formula not in ("1", "−1")] or ["1"]
     negative = formulas.count("−1") % 2
     if len(factors) > 1 or negative:

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...ops import Array, dense
 from ..numbers import grid
+from ..printing import Text
 from ..reading.boxes import Box
 from ..reading.formulas import derivative, enclosed, expression, is_local
 from ..reading.gradients import Flows, slopes
@@ -45,11 +46,11 @@ class Step:
 
     @property
     def output(self) -> str:
-        return self.box.name
+        return Text(self.box.name)
 
     @property
     def input(self) -> str:
-        return self.source.name
+        return Text(self.source.name)
 
     @property
     def upstream(self) -> Array:
@@ -59,7 +60,7 @@ class Step:
     @property
     def formula(self) -> str:
         """The local derivative or, if it mentions the upstream gradient, the whole rule."""
-        return str(slope(self.root, self.box)).join(derivative(self.box, self.position))
+        return Text(str(slope(self.root, self.box)).join(derivative(self.box, self.position)))
 
     @property
     def result(self) -> Array:
@@ -168,7 +169,7 @@ def _remarks(step: Step) -> str:
     notes = []
     if step.summed:
         dims = f"dim{'s' * (len(step.summed) > 1)} {', '.join(map(str, step.summed))}"
-        notes.append(f"{step.input} was broadcast from shape {step.source.shape}, so sum over {dims}")
+        notes.append(f"{step.source.name} was broadcast from shape {step.source.shape}, so sum over {dims}")
     if step.branches > 1:
         notes.append(f"branch {step.branch:,} of {step.branches:,}")
     if step.share is None:

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from ...ops import Array
 from ..numbers import grid, inline
+from ..printing import printable
 
 
 class Derivative(NamedTuple):
@@ -54,7 +55,7 @@ def as_text(blocks: list[Block]) -> str:
         row = f"    {left}{' ' * (width - _width(left + line.sign))} {line.sign} {plain(line.right)}"
         return f"{row}    ← {line.note}" if line.note else row
 
-    return "\n\n".join("\n".join([block.heading, *map(written, block.lines)]) for block in blocks)
+    return printable("\n\n".join("\n".join([block.heading, *map(written, block.lines)]) for block in blocks))
 
 
 def plain(math: Math) -> str:
@@ -63,7 +64,9 @@ def plain(math: Math) -> str:
 
 def _width(text: str) -> int:
     """In a terminal's columns, of which a Chinese character takes two."""
-    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
+    return sum(
+        0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in printable(text)
+    )
 
 
 def as_html(blocks: list[Block]) -> str:

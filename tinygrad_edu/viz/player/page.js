@@ -1,5 +1,5 @@
 // The player. page.py gives it scenes: each says what to explain, and which values and gradients appear.
-"use strict";
+await window.tinygradLayout; // if Python had no Graphviz, the picture is still being laid out
 
 const byId = (id) => document.getElementById(id);
 const { scenes, maps } = JSON.parse(byId("data").textContent);

@@ -29,14 +29,13 @@ def page(graph: Picture, parts: list[Part], boxes: list[Box], root: Box | None, 
     keys = keys_of(parts)
     scenes = _forward(keys) + (_backward(keys, root, list_steps(boxes, root, flows)) if root else [])
     data = {"scenes": scenes, "maps": {key: _heat_maps(part) for part, key in keys.items()}}
-    svg = graph.pipe(format="svg", encoding="utf-8")
     files = resources.files(__package__)
     template, style, script = (files.joinpath(f"page.{kind}").read_text("utf-8") for kind in ("html", "css", "js"))
     return string.Template(template).substitute(
         title=html.escape(", ".join(box.name for box in boxes if box.output)),
         style=style,
         script=script,
-        svg=re.sub(r"<title>.*?</title>", "", svg[svg.index("<svg") :]),  # as tooltips, ids would only puzzle
+        svg=re.sub(r"<title>.*?</title>", "", graph.as_html()),  # as tooltips, ids would only puzzle
         data=json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"),
     )
 
