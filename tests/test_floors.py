@@ -11,6 +11,7 @@ import tinygrad_edu as tg
 
 ROOT = Path(tg.__file__).parent
 FLOORS = [
+    "core",
     "ops",
     "tensor",
     "variables",

@@ -33,7 +33,7 @@ from .tensor.printing import set_printoptions
 from .tensor.random import (
     get_rng_state, normal, rand, rand_like, randint, randn, randn_like, randperm, set_rng_state,
 )  # fmt: skip
-from .ops import Op
+from .core import Op
 
 __version__ = "0.1.0"
 

@@ -74,8 +74,8 @@ def test_edge(name):
     x = tg.tensor(numbers, dtype=tg.float32, requires_grad=True)
     y = function(x)
     y.sum().backward()
-    np.testing.assert_allclose(y.numpy(), output, rtol=1e-6)
-    np.testing.assert_allclose(x.grad.numpy(), gradient, rtol=1e-6)
+    np.testing.assert_allclose(y.detach().numpy(), output, rtol=1e-6)
+    np.testing.assert_allclose(x.grad.detach().numpy(), gradient, rtol=1e-6)
 
 
 @pytest.mark.parametrize("gate", [tg.relu, lambda x: x.clamp(min=0), lambda x: tg.maximum(x, tg.zeros(1))])
@@ -113,7 +113,7 @@ def test_second_derivative_of_a_product_with_zeros():
 def test_a_large_bias_gradient_is_the_sum_of_its_rows():
     bias, weights = tg.zeros(30, requires_grad=True), tg.randn(4, 50, 30)
     (bias + tg.zeros(4, 50, 30)).backward(weights)
-    np.testing.assert_allclose(bias.grad.numpy(), weights.numpy().sum((0, 1)), atol=1e-4)
+    np.testing.assert_allclose(bias.grad.detach().numpy(), weights.detach().numpy().sum((0, 1)), atol=1e-4)
 
 
 @pytest.mark.parametrize("dims", [1, 2, 3])
@@ -122,8 +122,8 @@ def test_a_large_lookup_adds_up_repeated_and_negative_indices(dims):
     key = [tg.randint(-4, 4, shape) for shape in [(30, 10), (10,), (30, 1)][:dims]]
     weights = tg.randn(table[tuple(key)].shape)
     table[tuple(key)].backward(weights)
-    np.add.at(expected, tuple(part.numpy() for part in key), weights.numpy())
-    np.testing.assert_allclose(table.grad.numpy(), expected, atol=1e-5)
+    np.add.at(expected, tuple(part.detach().numpy() for part in key), weights.detach().numpy())
+    np.testing.assert_allclose(table.grad.detach().numpy(), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("dtype", [tg.float16, tg.float32])
@@ -132,7 +132,7 @@ def test_long_sums_do_not_drift(dtype):
     tenth = x[0, 0].item()
     means = [x.mean(), x.mean(0), x.mean(0, keepdim=True), x.T.mean(1), x.cumsum(0)[-1].float() / len(x)]
     for found in means:
-        np.testing.assert_allclose(found.numpy(), tenth, rtol=4 * np.finfo(dtype.dtype).eps)
+        np.testing.assert_allclose(found.detach().numpy(), tenth, rtol=4 * np.finfo(dtype.dtype).eps)
     assert F.cross_entropy(x[:5000].T, tg.tensor([0, 0])).item() == pytest.approx(log(5000), rel=1e-3)
 
 

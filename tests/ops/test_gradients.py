@@ -41,7 +41,7 @@ RULES = [
 
 def corrupted(rules, position, factor):
     def scale(share):
-        if isinstance(share, ops.Deferred):
+        if isinstance(share, ops.Patch | ops.Hole):
             return replace(share, values=share.values * factor)
         return share * factor
 

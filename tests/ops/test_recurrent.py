@@ -37,4 +37,4 @@ def test_fused_equals_composed(kind, step):
         return [out, *first, *tg.autograd.grad(sum(g.sin().sum() for g in first), inputs)]
 
     for fused, composed in zip(derivatives(layer(x)[0]), derivatives(tg.stack(states)), strict=True):
-        np.testing.assert_allclose(fused.numpy(), composed.numpy(), atol=1e-10)
+        np.testing.assert_allclose(fused.detach().numpy(), composed.detach().numpy(), atol=1e-10)

@@ -85,7 +85,7 @@ def assert_twins(case, torch, data):
     assert len(ours) == len(theirs)
     for got, want in zip(ours, theirs, strict=True):
         if isinstance(want, torch.Tensor):
-            got, want = got.numpy(), want.detach().numpy()
+            got, want = got.detach().numpy(), want.detach().numpy()
             close = 2e-4 if want.dtype == np.float32 else 1e-6  # layers are initialised in float32
             np.testing.assert_allclose(
                 got, want, close, close * np.abs(want[np.isfinite(want)]).max(initial=1), strict=True

@@ -9,8 +9,7 @@ import numpy as np
 import pytest
 
 import tinygrad_edu as tg
-from tinygrad_edu.ops import deferred
-from tinygrad_edu.tensor import history
+from tinygrad_edu.tensor import history, releasing, walk
 
 
 def leaf(data):
@@ -159,13 +158,28 @@ def test_a_deep_chain_runs_and_is_freed(no_collector):
 
 
 @pytest.mark.parametrize("pick", [lambda h: h[h > 0], lambda h: h[:10], lambda h: tg.cat([h[:2] * 2, h]) * 2])
-def test_kept_losses_keep_no_activations(pick):
+@pytest.mark.parametrize("keep", [lambda scores, loss: loss, lambda scores, loss: scores.mean()])
+def test_kept_results_keep_no_activations_but_the_latest(pick, keep):
     w = tg.ones(100_000, requires_grad=True)
-    _, kept, losses = peak_and_kept_bytes(
-        lambda: [(loss := pick((w * 2).tanh()).sum(), loss.backward()) for _ in range(10)]
-    )
-    assert kept < 2 * w.numpy().nbytes
-    assert losses[0][0].grad_fn.grad == 1
+
+    def train(steps):
+        kept, w.grad = [], None
+        for _ in range(steps):
+            scores = pick((w * 2).tanh()).sum(0, keepdim=True)
+            loss = scores.sum()
+            kept.append(keep(scores, loss))
+            loss.backward()
+        return kept
+
+    two_steps, many_steps = (peak_and_kept_bytes(lambda n=n: train(n))[1] for n in (2, 10))
+    assert many_steps - two_steps < 400_000 / 4  # eight more steps keep less than a quarter of one activation
+
+
+def test_a_huge_graph_is_released_at_once(monkeypatch):
+    monkeypatch.setattr(releasing, "HUGE", 100_000)
+    w = tg.ones(100_000, requires_grad=True)
+    _, kept, _ = peak_and_kept_bytes(lambda: (loss := (w * 2).tanh().sum(), loss.backward()))
+    assert kept < 1.1 * 400_000  # w's gradient
 
 
 def test_training_leaves_no_cycles(no_collector):
@@ -199,21 +213,20 @@ def test_an_array_may_die_while_the_collector_frees_graphs_that_used_it():
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
 
 
-def test_slices_and_writes_in_a_loop_allocate_one_buffer_each(monkeypatch):
-    x, out, large = tg.ones(50, 200, requires_grad=True), tg.zeros(50, 200), []
+def test_slices_and_writes_in_a_loop_allocate_one_buffer_each():
+    x, out, whole = tg.ones(50, 200, requires_grad=True), tg.zeros(50, 200), []
     for t in range(50):
         out[t] = x[t] * t
-    for name in ("zeros", "array"):
-        make = getattr(np, name)
-        monkeypatch.setattr(np, name, lambda *a, make=make, **k: large.append(made := make(*a, **k)) or made)
-    out.sum().backward()
-    assert 2 <= sum(array.size == x.numel() for array in large) <= 3
+    loss = out.sum()
+    for node, grad in walk({loss.grad_fn: np.float32(1)}):
+        whole += [grad] if grad.shape == x.shape and node.op else []
+    assert len(whole) == 50 and len(set(map(id, whole))) == 2
+    assert peak_and_kept_bytes(loss.backward)[0] < 6 * 50 * 200 * 4
     assert (x.grad[:, 0].tolist(), out.grad.min().item()) == (list(range(50)), 1)
 
 
-@pytest.mark.parametrize("steps", [1, 3, 64, 70])
-def test_a_weight_used_at_every_step_gets_every_share(steps, monkeypatch):
-    monkeypatch.setattr(deferred, "HELD", 10_200)  # 64 steps' worth
+@pytest.mark.parametrize("steps", [1, 3, 70])
+def test_a_weight_used_at_every_step_gets_every_share(steps):
     w, xs = tg.randn(3, 2, dtype=tg.float64, requires_grad=True), tg.randn(steps, 4, 3, dtype=tg.float64)
     scaled = w * 2
     (sum((x @ scaled).sin().sum() for x in xs) + scaled[0].sum() + scaled.sum()).backward()
@@ -273,12 +286,12 @@ def test_a_misdeclared_rule_is_named(rules):
         tg.Op("mine", np.sin, rules)(leaf([1.0])).backward()
 
 
-def test_small_weights_outlive_their_update():
+def test_weights_outlive_their_update():
     w = leaf([1.0, 2.0])
     loss = w @ w
     loss.backward()
     tg.optim.SGD([w], lr=1).step()
-    assert loss.grad_fn.intact_values()[1].tolist() == [1, 2]
+    assert loss.grad_fn.known_values()[1].tolist() == [1, 2]
 
 
 def test_an_ops_own_error_is_left_as_it_is():

@@ -71,6 +71,7 @@ def test_numpy_view_is_read_only_and_live():
 
 def test_tensors_stand_in_for_python_values():
     x, i = tg.tensor(2.5, requires_grad=True), tg.tensor([1])
+    (x * 2).backward()
     assert (float(x), int(x), f"{x:.3f}", round(x), "ab"[i], bool(x), len(i)) == (2.5, 2, "2.500", 2, "b", True, 1)
     assert 1 in i
     assert {x: "by identity"}[x] == "by identity"
@@ -97,9 +98,17 @@ def test_a_copy_is_an_independent_leaf(duplicate):
     twin = duplicate(x)
     (twin * 10).sum().backward()
     twin.data.zero_()
-    assert (type(twin), twin.note, twin.grad.tolist()) == (tg.nn.Parameter, "kept", [12, 14])
+    assert (type(twin), twin.note, twin.grad.tolist()) == (tg.nn.Parameter, "kept", [10, 10])
     assert (x.tolist(), x.grad.tolist()) == ([1, 2], [2, 4])
     assert duplicate(x.dtype) is tg.float32
+
+
+def test_only_a_deep_copy_of_a_plain_tensor_has_its_gradient_as_in_pytorch():
+    x = tg.ones(1, requires_grad=True)
+    (x * 3).backward()
+    twin = copy.deepcopy(x)
+    x.grad.zero_()
+    assert (twin.grad.tolist(), pickle.loads(pickle.dumps(x)).grad) == ([3], None)
 
 
 def test_random_state_can_be_restored():

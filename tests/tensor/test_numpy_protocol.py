@@ -35,7 +35,7 @@ def test_numpy_calls_stay_in_the_graph(function):
     for call in CALLS[function]:
         x = tg.tensor(A, requires_grad=True)
         y = call(x)
-        np.testing.assert_allclose(y.numpy(), call(A), strict=True)
+        np.testing.assert_allclose(y.detach().numpy(), call(A), strict=True)
         (y * y).sum().backward()
         slope = (np.sum(call(A + 1e-7 * B) ** 2) - np.sum(call(A - 1e-7 * B) ** 2)) / 2e-7
         assert (x.grad * B).sum().item() == pytest.approx(slope, abs=1e-6)

@@ -54,6 +54,7 @@ def test_after_backward_the_first_nan_may_be_gone(seen):
     x = tg.randn(200, requires_grad=True)
     loss = (x * tg.rand(200)).log().sum()
     loss.backward()
+    x.sum().backward()  # the next pass releases that graph
     assert marked(seen(tg.draw(loss)), "first NaN still known") == ["loss"]
 
 

@@ -10,12 +10,19 @@ import tinygrad_edu.nn.functional as F
 from tinygrad_edu import nn
 
 
-def test_released_values_are_computed_again():
+def release():
+    """The latest graph is whole until the next backward pass."""
+    tg.ones(1, requires_grad=True).sum().backward()
+
+
+def test_the_latest_graph_is_whole_after_backward_and_after_a_step():
     net = nn.Sequential(nn.Linear(20, 30), nn.ReLU(), nn.Linear(30, 3))
     X, y = tg.from_numpy(np.ones((200, 20), np.float32)), tg.randint(0, 3, (200,))
     loss = F.cross_entropy(net(X), y)
     before = tg.draw(loss).source, str(tg.explain(loss))
     loss.backward()
+    assert (tg.draw(loss).source, str(tg.explain(loss))) == before
+    tg.optim.SGD(net.parameters(), lr=1).step()
     assert (tg.draw(loss).source, str(tg.explain(loss))) == before
 
 
@@ -24,6 +31,8 @@ def test_a_refilled_buffer_is_not_taken_for_the_input(seen):
     loss, picked = (w * buffer).tanh().sum(), w[picks].tanh().sum()
     (loss + picked).backward()
     buffer[:], picks[:] = 5, 999
+    assert seen(tg.draw(loss)).boxes["buffer"] == "(200,) input value all 1"
+    release()
     assert seen(tg.draw(loss)).boxes["buffer"] == "(200,) input value released"
     assert tg.explain(loss)[-1].result is None and tg.explain(picked)[-1].result is None
 
@@ -33,6 +42,7 @@ def test_after_a_step_the_new_weights_are_not_shown_as_the_old(seen):
     loss = net(tg.ones(20)).sum()
     loss.backward()
     tg.optim.SGD(net.parameters(), lr=1).step()
+    release()
     picture = seen(tg.draw(loss))
     assert "value overwritten grad*" in picture.boxes["net.0.weight"]
     assert "Compute the loss again, then draw it." in picture.text and "earlier backward()" in picture.text
@@ -41,9 +51,9 @@ def test_after_a_step_the_new_weights_are_not_shown_as_the_old(seen):
     assert seen(tg.draw(loss)).boxes["net.0.weight"].endswith("grad unknown")
 
 
-def test_small_weights_are_drawn_as_they_were_before_the_step():
+def test_weights_and_their_views_are_drawn_as_they_were_before_the_step():
     net, X = nn.Sequential(nn.Linear(2, 3), nn.Tanh(), nn.Linear(3, 1)), tg.ones(2)
-    loss = net(X).sum()
+    loss = net(X).sum() + (X @ net[0].weight.T[:, 1:]).sum()
     before = tg.draw(loss).source
     loss.backward()
     tg.optim.SGD(net.parameters(), lr=1).step()
@@ -56,6 +66,7 @@ def test_an_unknown_gradient_is_dashed_and_noted_even_inside_a_module(seen):
     assert "dashed" not in tg.draw(loss, depth=1).source
     loss.backward()
     tg.optim.SGD(net.parameters(), lr=1).step()
+    release()
     graph = tg.draw(loss, depth=1)
     assert ["dashed" in line for line in graph.body if "->" in line and "id=" in line] == [False, True, True, False]
     assert "Compute the loss again, then draw it." in seen(graph).text
@@ -68,6 +79,7 @@ def test_drawing_and_explaining_leave_no_cycle_to_hold_arrays(tmp_path):
     try:
         (lambda: (tg.draw(loss, tmp_path / "g.html"), str(tg.explain(loss))))()
         loss.backward()
+        release()
         del hidden
         locals()  # before Python 3.13, reading a frame's variables leaves a copy of them, which this renews
         assert array() is None

@@ -1,6 +1,6 @@
 """Differentiation beyond `backward()`: gradients as values, custom functions, and checks."""
 
-from ..tensor.backward import backward, grad
+from ..tensor.gradients import backward, grad
 from ..tensor.modes import enable_grad, no_grad, set_grad_enabled
 from . import functional
 from .anomaly import detect_anomaly, set_detect_anomaly

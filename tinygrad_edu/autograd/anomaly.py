@@ -1,16 +1,16 @@
 """Finding the op, and the line of the user's code, that first made a NaN or an infinity."""
 
 import linecache
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from .. import ops
 from ..ops import Array, Op
-from ..tensor import Node, Parents, Shares, Step, Tensor
+from ..tensor import Lost, Node, Parents, Shares, StepFunction, Tensor, array_of, node_of
 from ..tensor.errors import users_frame
-from ..tensor.memory import Lost
-from ..tensor.modes import mode
+from ..tensor.modes import Gradients, Watcher, mode
 
 
 class AnomalyError(RuntimeError):
@@ -43,24 +43,23 @@ class set_detect_anomaly:
         mode.watcher = self.outer
 
 
-class _Watcher:
-    """What the engine shows each op to."""
-
+class _Watcher(Watcher):
     in_backward = False
 
-    def saw(self, op: Op, inputs: list[Any], result: Tensor) -> None:
-        if self.in_backward:  # the op belongs to a rule, and `watch` will name that rule's op
+    def saw(self, op: Op, inputs: Sequence[Any], result: Tensor) -> None:
+        # In backward the op belongs to a rule, and it is that rule's op that will be named.
+        if self.in_backward or op.rules is None:
             return
         line = _users_line()
-        if result._node:
-            result._node.line = line
-        made = _worst(result._array)
+        if node := node_of(result):
+            node.line = line
+        made = _worst(result)
         # An infinity that was put in on purpose, as a mask or padding is, may be passed along.
         if made == "NaN" or (made and op is not ops.unfold and not any(map(_worst, inputs))):
             verb = "was given" if "NaN" in map(_worst, inputs) else "made"
             raise AnomalyError(f"{op.name} {verb} {made} in the forward pass, at\n{line}\n{_advice(op, inputs)}")
 
-    def watch(self, step: Step) -> Step:
+    def backward(self, run_pass: Callable[..., Gradients], seeds: dict[Any, Array], step: StepFunction) -> Gradients:
         def watched(node: Node, grad: Array, values: list[Any], parents: Parents) -> Shares:
             outer, self.in_backward = self.in_backward, True
             try:
@@ -76,11 +75,11 @@ class _Watcher:
                     )
             return shares
 
-        return watched
+        return run_pass(seeds, watched)
 
 
 def _numbers(value: Any) -> Array:
-    value = value._array if isinstance(value, Tensor) else value
+    value = array_of(value)
     return np.asarray(value if isinstance(value, float | int | np.ndarray | np.generic) else [])
 
 
@@ -103,7 +102,7 @@ REMEDIES = {
 }
 
 
-def _advice(op: Op, inputs: list[Any]) -> str:
+def _advice(op: Op, inputs: Sequence[Any]) -> str:
     arrays = [x for x in map(_numbers, (x for x in inputs if not isinstance(x, Lost))) if x.size]
     ranges = [
         f"{x.item():.4g}"

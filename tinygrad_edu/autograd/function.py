@@ -2,16 +2,16 @@
 
 import itertools
 from typing import Any
-from weakref import ref
 
 import numpy as np
 
-from ..ops import Array, Op
-from ..tensor import Node, Tensor
+from ..core import Array, clock
+from ..ops import Effect
+from ..tensor import Lost, Tensor, array_of, wrap
 from ..tensor.creation import as_tensor, zeros_like
 from ..tensor.errors import LostValueError
-from ..tensor.memory import Lost, clock, writes
-from ..tensor.modes import mode, no_grad
+from ..tensor.memory import write_log
+from ..tensor.modes import mode, no_grad, report_escape
 
 
 class Context:
@@ -56,6 +56,7 @@ class Function:
 
     @classmethod
     def apply(cls, *args: Any) -> Any:
+        report_escape("calls an autograd.Function, whose backward cannot be followed")
         return _Call(cls, args).record(args)
 
 
@@ -71,6 +72,7 @@ class _Call:
         self.function, self.name = function, function.__name__
         self.places = [i for i, arg in enumerate(args) if isinstance(arg, Tensor)]
         self.plain = [None if isinstance(arg, Tensor) else arg for arg in args]
+        self.computed: list[Array] = []
         self.needs = tuple(isinstance(arg, Tensor) and arg.requires_grad for arg in args)
 
     def run(self, tensors: list[Tensor]) -> tuple[Context, Any, list[Tensor]]:
@@ -88,7 +90,10 @@ class _Call:
         return ctx, result, [y for y in floats if _find(y, ctx.constants) is None]
 
     def forward(self, *arrays: Array) -> Array:
-        return _join(self.run([Tensor._wrap(array) for array in arrays])[2])
+        """The first call hands over what `record` has just computed. The gradient checker may call again."""
+        if self.computed:
+            return self.computed.pop()
+        return _join(self.run([wrap(array) for array in arrays])[2])
 
     def record(self, args: tuple[Any, ...]) -> Any:
         tensors = [args[place] for place in self.places]
@@ -111,12 +116,8 @@ class _Call:
         # To a second derivative, a number worked out in forward would look like a constant.
         self.hides_work = any(x.dtype.kind == "f" for x in _arrays_in(extras) + self.kept)
 
-        inputs, joined = tensors + extras, Tensor._wrap(_join(outputs))
-        arrays, parents = [x._array for x in inputs], [x._current_node() for x in tensors] + [None] * len(extras)
-        joined._node = Node(Op(self.name, self.forward, self.rules), [joined._array, *arrays], {}, parents, ref(joined))
-        Tensor._secure_inputs(joined._node, inputs, arrays)
-        if mode.watcher:
-            mode.watcher.saw(joined._node.op, arrays, joined)
+        self.computed.append(_join(outputs))
+        joined = Effect(self.name, self.forward, self.rules)(*tensors, *(x.detach() for x in extras))
         tracked = self.split(joined)
         results = tuple(y if i is None else tracked[i] for y, i in zip(_tupled(result), self.results, strict=True))
         return results if isinstance(result, tuple | list) else results[0]
@@ -141,7 +142,7 @@ class _Call:
             )
         known, grads = [*inputs, *self.split(out)], self.split(grad.clone() if recorded else _tensor(grad.copy()))
         for array in self.kept:
-            if writes.since(self.time, array):
+            if write_log.changed_since(self.time, array):
                 raise LostValueError(f"a tensor of shape {array.shape}")
         self.ctx.saved_tensors = tuple(None if i is None else self.recall(i, known[i]) for i in self.saved)
         try:
@@ -157,7 +158,7 @@ class _Call:
             zeros_like(x) if shares[i] is None else as_tensor(shares[i])
             for i, x in zip(self.places, inputs, strict=False)
         ]
-        return found if recorded else [share._array.copy() for share in found]
+        return found if recorded else [array_of(share).copy() for share in found]
 
 
 def _tupled(value: Any) -> tuple[Any, ...]:
@@ -165,7 +166,7 @@ def _tupled(value: Any) -> tuple[Any, ...]:
 
 
 def _tensor(value: Any) -> Any:
-    return value if isinstance(value, Tensor) else Tensor._wrap(np.asarray(value))
+    return value if isinstance(value, Tensor) else wrap(np.asarray(value))
 
 
 def _find(item: object, items: list[Tensor]) -> int | None:
@@ -175,8 +176,8 @@ def _find(item: object, items: list[Tensor]) -> int | None:
 def _arrays_in(value: Any) -> list[Array]:
     if isinstance(value, list | tuple | dict):
         return [array for item in (value.values() if isinstance(value, dict) else value) for array in _arrays_in(item)]
-    return [value._exposed()] if isinstance(value, Tensor) else [value] if isinstance(value, np.ndarray) else []
+    return [array_of(value.detach())] if isinstance(value, Tensor) else [value] if isinstance(value, np.ndarray) else []
 
 
 def _join(outputs: list[Tensor]) -> Array:
-    return outputs[0]._array.copy() if len(outputs) == 1 else np.concatenate([y._array.ravel() for y in outputs])
+    return array_of(outputs[0]).copy() if len(outputs) == 1 else np.concatenate([array_of(y).ravel() for y in outputs])

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from ..tensor import Tensor
-from ..tensor.backward import grad
 from ..tensor.creation import ones_like, zeros, zeros_like
 from ..tensor.errors import ShapeError
 from ..tensor.functions import stack
+from ..tensor.gradients import grad
 from ..tensor.modes import enable_grad
 
 Tensors = tuple[Tensor, ...]

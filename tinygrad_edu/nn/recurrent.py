@@ -8,7 +8,6 @@ from ..tensor import Tensor
 from ..tensor.creation import as_tensor, zeros
 from ..tensor.errors import ShapeError
 from ..tensor.functions import cat, stack
-from ..tensor.modes import is_grad_enabled
 from . import functional as F
 from . import init
 from .module import Module
@@ -45,19 +44,18 @@ class _Recurrent(Module):
             vars(self).get(name + suffix) for name in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
         )
         assert w_ih is not None
-        memo = ops.Memo(wanted=is_grad_enabled())
         if self.gates == 3:  # the GRU's reset gate scales b_hh, so the two biases stay apart
             b_hh = b_hh if self.bias else zeros(len(w_ih), dtype=w_ih.dtype)
-            return [ops.gru(F.linear(x, w_ih, b_ih), *state, w_hh, b_hh, memo=memo)]
+            return [ops.gru(F.linear(x, w_ih, b_ih), *state, w_hh, b_hh)[0]]
         projected = F.linear(x, w_ih, None if b_ih is None else b_ih + b_hh)
         if self.gates == 4:
-            return list(ops.lstm(projected, *state, w_hh, memo=memo))
+            out = ops.lstm(projected, *state, w_hh)
+            return [out[0], out[1]]
         return [ops.rnn(projected, *state, w_hh, nonlinearity=self.nonlinearity)]
 
     def _state_parts(self, hx: Any, shape: tuple[int, ...], like: Tensor) -> list[Tensor]:
         if hx is None:
-            zero = zeros((), dtype=like.dtype if like.is_floating_point() else None)
-            return [zero.expand(shape)] * self.states
+            return [zeros(shape, dtype=like.dtype if like.is_floating_point() else None)] * self.states
         parts = list(hx) if isinstance(hx, tuple | list) else [hx]
         wanted = f"a pair (h, c), each of shape {shape}" if self.states == 2 else f"one tensor of shape {shape}"
         if len(parts) != self.states:

@@ -2,13 +2,12 @@
 
 import math
 import operator
-from typing import Any
 
 import numpy as np
 
-from .op import Array, Op
+from ..core import Array, Op
 
-# Arithmetic. On NumPy scalars, Python's operators are ten times as fast as np.add and its kin.
+# Arithmetic. operator.add(a, b) is a + b, and so on.
 
 add = Op(
     "add",
@@ -40,24 +39,24 @@ div = Op(
 neg = Op("neg", operator.neg, [lambda grad, out, x: -grad], "−1", integers=True)
 
 
-def whole_division(divide: Any, a: Array, b: Array) -> Array:
-    """a // b or a % b. Integers have no NaN, so for a divisor of 0 NumPy would make up a 0."""
+def check_divisor(a: Array, b: Array) -> None:
+    """Integers have no NaN, so for a // 0 and a % 0 NumPy would make up a 0."""
     if np.result_type(a, b).kind != "f" and not np.all(b):
         raise ZeroDivisionError("Integers cannot be divided by 0. Check the divisor.")
-    return divide(a, b)
+
+
+def _remainder(a: Array, b: Array) -> Array:
+    check_divisor(a, b)
+    return a % b
 
 
 remainder = Op(
     "remainder",
-    lambda a, b: whole_division(operator.mod, a, b),
+    _remainder,
     [lambda grad, out, a, b: grad, lambda grad, out, a, b: -grad * (a // b)],
     ["1", "−⌊a/b⌋"],
     integers=True,
 )
-
-
-def _power(a: Array, b: Array) -> Array:
-    return a * a * a if type(b) in (int, float) and b == 3 else a**b  # NumPy has a quick way for squares only
 
 
 def _base_rule(grad: Array, out: Array, a: Array, b: Array) -> Array:
@@ -71,7 +70,7 @@ def _exponent_rule(grad: Array, out: Array, a: Array, b: Array) -> Array:
     return grad * out * np.log(a + (a == 0))  # 0ᵇ is flat too
 
 
-power = Op("pow", _power, [_base_rule, _exponent_rule], ["b·a^(b − 1)", "y·log(a)"], integers=True)
+power = Op("pow", operator.pow, [_base_rule, _exponent_rule], ["b·a^(b − 1)", "y·log(a)"], integers=True)
 
 # Smooth functions
 
@@ -103,11 +102,8 @@ def _normal_cdf(x: Array) -> Array:
         return np.vectorize(math.erfc, otypes=[float])(-x / math.sqrt(2)) / 2
     # Abramowitz and Stegun's formula 26.2.17 errs by under 1e-7, as float32 itself does.
     t = 1 / (1 + 0.2316419 * abs(x))
-    tail = 1.330274429 * t
-    for coefficient in (-1.821255978, 1.781477937, -0.356563782, 0.319381530):
-        tail += coefficient  # in place, since fresh memory costs more than the arithmetic
-        tail *= t
-    tail *= _normal_pdf(x)
+    series = t * (0.319381530 + t * (-0.356563782 + t * (1.781477937 + t * (-1.821255978 + t * 1.330274429))))
+    tail = _normal_pdf(x) * series  # the chance of lying beyond x, on its own side of 0
     return abs((x > 0) - tail)
 
 
@@ -122,36 +118,22 @@ normal_cdf = Op("normal_cdf", _normal_cdf, [lambda grad, out, x: grad * _normal_
 
 # Choices. A gradient is selected, never multiplied by 0, since 0 · ∞ would be NaN.
 
-BITS = {n: np.dtype(f"i{n}") for n in (1, 2, 4, 8)}
-
-
-def _mask(x: Array, keep: Array) -> Array:
-    # np.where(keep, x, 0), several times as fast: multiply the bits of x, read as integers.
-    if not x.ndim:
-        return np.where(keep, x, 0) if type(keep) is np.ndarray else x if keep else x.dtype.type(0)
-    return (x.view(BITS[x.itemsize]) * keep).view(x.dtype)
-
-
-def _relu(x: Array) -> Array:
-    if type(x) is not np.ndarray:
-        return type(x)(0) if x <= 0 else +x
-    return np.maximum(x, np.zeros(x.shape[-1:], x.dtype))  # twice as fast as against a single 0
-
 
 def _share_of_max(grad: Array, a: Array, b: Array) -> Array:
-    """All the gradient if a is the larger, and half of it in a tie."""
-    return mask(grad - mask(grad / 2, a == b), np.logical_not(a < b))
+    """None of the gradient if a is the smaller, half of it in a tie, and otherwise all."""
+    return np.where(a < b, 0, np.where(a == b, grad / 2, grad))
 
 
-mask: Op = Op("mask", _mask, [lambda grad, out, x, keep: mask(grad, keep)], "[keep]", integers=True)
 where = Op(
     "where",
     np.where,
-    [None, lambda grad, out, c, a, b: mask(grad, c), lambda grad, out, c, a, b: mask(grad, np.logical_not(c))],
+    [None, lambda grad, out, c, a, b: np.where(c, grad, 0), lambda grad, out, c, a, b: np.where(c, 0, grad)],
     ["", "[c]", "[not c]"],
     integers=True,
 )
-relu = Op("relu", _relu, [lambda grad, out, x: mask(grad, out != 0)], "[x > 0]", integers=True)
+relu = Op(
+    "relu", lambda x: np.maximum(x, 0), [lambda grad, out, x: np.where(out == 0, 0, grad)], "[x > 0]", integers=True
+)
 absolute = Op("abs", np.abs, [lambda grad, out, x: grad * np.sign(x)], "sign(x)", integers=True)
 maximum = Op(
     "maximum",
@@ -171,9 +153,9 @@ clamp = Op(
     "clamp",
     np.clip,
     [
-        lambda grad, out, x, low, high: mask(grad, (low <= x) & (x <= high)),
-        lambda grad, out, x, low, high: mask(grad, (x < low) & (low < high)),
-        lambda grad, out, x, low, high: mask(grad, (x > high) | (low > high)),
+        lambda grad, out, x, low, high: np.where((low <= x) & (x <= high), grad, 0),
+        lambda grad, out, x, low, high: np.where((x < low) & (low < high), grad, 0),
+        lambda grad, out, x, low, high: np.where((x > high) | (low > high), grad, 0),
     ],
     ["[low ≤ x ≤ high]", "[x < low]", "[x > high]"],
     integers=True,
@@ -183,7 +165,7 @@ clamp = Op(
 
 
 def _flat(grad: Array, out: Array, x: Array) -> Array:
-    return mask(grad, False)
+    return np.where(False, grad, 0)
 
 
 sign = Op("sign", np.sign, [_flat], "0", integers=True)
@@ -193,4 +175,6 @@ rint = Op("round", np.round, [_flat], "0", integers=True)
 # Copies
 
 clone = Op("clone", lambda x: x.copy(), [lambda grad, out, x: grad], "1", integers=True)
-cast = Op("cast", lambda x, dtype: x.astype(dtype), [lambda grad, out, x, dtype: grad], "1", integers=True)
+cast = Op(
+    "cast", lambda x, dtype: x.astype(dtype), [lambda grad, out, x, dtype: grad.astype(x.dtype)], "1", integers=True
+)

@@ -9,9 +9,9 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple, TypeAlias
 
-from .buffers import empty
-from .op import Array, Op
-from .reductions import total
+import numpy as np
+
+from ..core import Array, Op
 from .shapes import permute, reshape
 
 Pair: TypeAlias = tuple[int, int]
@@ -46,7 +46,7 @@ class Window(NamedTuple):
 
 
 def _empty(shape: tuple[int, ...], dtype: Any) -> Array:
-    return _batch_first(empty((*shape[1:], shape[0]), dtype))
+    return _batch_first(np.empty((*shape[1:], shape[0]), dtype))
 
 
 def _batch_first(x: Array) -> Array:
@@ -108,7 +108,7 @@ def _weight_rule(grad: Array, out: Array, x: Array, weight: Array, bias: Array, 
 
 
 def _bias_rule(grad: Array, out: Array, x: Array, weight: Array, bias: Array, window: Window, groups: int) -> Array:
-    return total(_columns(grad, 1), dims=(2,), keepdim=False)[0]
+    return _columns(grad, 1)[0].sum(axis=1)
 
 
 unfold: Op = Op(

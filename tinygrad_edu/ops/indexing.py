@@ -2,86 +2,80 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, ClassVar
-from weakref import WeakValueDictionary
+from typing import Any
 
 import numpy as np
 
-from .buffers import empty
-from .deferred import Deferred
-from .elementwise import clone, mask
-from .op import Array, Op
+from ..core import Array, Op
+from .elementwise import clone
+from .shapes import in_row_order
+
+Key = tuple[Any, ...]
+
+
+# The gradient of a slice is mostly zeros, and that of a write is mostly unchanged. To spell either
+# out would cost a pass over the whole array, at each step of a loop. So the two rules describe
+# their gradient instead, and the backward pass touches only the part that matters.
 
 
 @dataclass
-class Patch(Deferred):
-    """A gradient that is zero except at `key`.
-
-    It is added to the total where it belongs, so T slices of an array cost one pass over that
-    array in backward, and not T passes.
-    """
+class Patch:
+    """An array of this shape that is zero, except for `values` at `key`."""
 
     shape: tuple[int, ...]
-    key: tuple[Any, ...]
+    key: Key
     values: Array
-
-    def dense(self) -> Array:
-        return scatter_add(self.values, *self.key, shape=self.shape)
-
-    def add_to(self, total: Array) -> Array:
-        return self.dense() if total is None else add_at(total, self.key, self.values)
 
 
 @dataclass
-class Hole(Deferred):
-    """A gradient that is `values` except at `key`, where it is zero. T writes then cost one pass too."""
+class Hole:
+    """An array of this shape that is `values`, except for zeros at `key`."""
 
-    key: tuple[Any, ...]
+    shape: tuple[int, ...]
+    key: Key
     values: Array
-    # By id, the gradients that nothing will read again: the hole can be made in place.
-    spare: ClassVar[WeakValueDictionary[int, Array]] = WeakValueDictionary()
-
-    def dense(self) -> Array:
-        return assign(self.values, 0, *self.key)
-
-    def add_to(self, total: Array) -> Array:
-        if total is not None or self.spare.pop(id(self.values), None) is None:
-            return super().add_to(total)
-        self.values[self.key] = 0
-        return self.values
 
 
-def may_repeat(key: tuple[Any, ...]) -> bool:
+def dense(share: Any) -> Array:
+    """A gradient as an array, spelled out if it was only described."""
+    if isinstance(share, Patch):
+        return scatter_add(share.values, *share.key, shape=share.shape)
+    if isinstance(share, Hole):
+        return assign(share.values, 0, *share.key)
+    return share
+
+
+def _is_array(part: Any) -> bool:
+    return hasattr(part, "dtype")
+
+
+def _may_repeat(key: Key) -> bool:
     """Only an array of positions can name an element twice."""
-    return any(isinstance(part, np.ndarray) and part.dtype != bool for part in key)
+    return any(_is_array(part) and part.dtype != bool for part in key)
 
 
-def add_at(total: Array, key: tuple[Any, ...], values: Array) -> Array:
-    """`total[key] += values`, where an element that is named twice gets both."""
-    if not may_repeat(key):
-        total[key] += values
-    elif values.size > 200 and total.flags.c_contiguous and all(may_repeat((part,)) for part in key):
-        # As for an embedding's rows. np.add.at is ten times as fast when everything is flat.
-        width = math.prod(total.shape[len(key) :])
-        starts = np.ravel_multi_index(key, total.shape[: len(key)], mode="wrap") * width
-        if values.size != starts.size * width:
-            values = np.broadcast_to(values, starts.shape + total.shape[len(key) :])
-        places = np.add(starts[..., None], np.arange(width), empty((*starts.shape, width), starts.dtype))
-        np.add.at(total.reshape(-1), places.ravel(), values.ravel())
-    else:
+def _read(key: Key) -> Key:
+    """The key, with its arrays read now. If one has been overwritten, it is the rule that must raise."""
+    return tuple([part[...] if _is_array(part) else part for part in key])
+
+
+def add_at(total: Array, key: Key, values: Array) -> None:
+    """`total[key] += values`, except that an element which is named twice gets both values."""
+    if _may_repeat(key):
         np.add.at(total, key, values)
-    return total
+    else:
+        total[key] += values
 
 
 def _index(x: Array, *key: Any) -> Array:
-    out = x[key]
-    # A copy is laid out by rows, as in PyTorch, so that reshaping it gives a view.
-    return out if out.flags.c_contiguous or np.may_share_memory(out, x) else out.copy()
+    is_copy = any(map(_is_array, key))
+    return in_row_order(x[key]) if is_copy else x[key]
 
 
-def _read(key: tuple[Any, ...]) -> tuple[Any, ...]:
-    """The key, with its arrays read now: if one has been lost, the error then names this op."""
-    return tuple([np.asarray(part) if hasattr(part, "ndim") else part for part in key])
+def _scatter_add(x: Array, *key: Any, shape: tuple[int, ...]) -> Array:
+    out = np.zeros(shape, x.dtype)
+    add_at(out, key, x)
+    return out
 
 
 def _assign(x: Array, value: Array, *key: Any) -> Array:
@@ -91,14 +85,13 @@ def _assign(x: Array, value: Array, *key: Any) -> Array:
 
 
 def _value_rule(grad: Array, out: Array, x: Array, value: Array, *key: Any) -> Array:
-    part = grad[key]
-    if not may_repeat(key):
-        return clone(part)
-    # Of several writes to one element only the last had any effect. Replay them to see which.
+    part = clone(grad[key])
+    if not _may_repeat(key):
+        return part
+    # Of several writes to one element only the last had any effect. Number them, and see which stays.
     writes = np.arange(math.prod(part.shape)).reshape(part.shape)
-    last = np.empty(x.shape, int)
-    last[key] = writes
-    return mask(part, last[key] == writes)
+    last = assign(np.zeros(x.shape, int), writes, *key)
+    return np.where(last[key] == writes, part, 0)
 
 
 index = Op(
@@ -111,7 +104,7 @@ index = Op(
 )
 scatter_add = Op(
     "scatter_add",
-    lambda x, *key, shape: add_at(np.zeros(shape, x.dtype), key, x),
+    _scatter_add,
     [lambda grad, out, x, *key, shape: grad[key]],
     "grad where x was added",
     integers=True,
@@ -119,7 +112,7 @@ scatter_add = Op(
 assign = Op(
     "assign",
     _assign,
-    [lambda grad, out, x, value, *key: Hole(key, grad), _value_rule],
+    [lambda grad, out, x, value, *key: Hole(x.shape, _read(key), grad), _value_rule],
     ["grad, but 0 where value was written", "grad where value was written"],
     integers=True,
 )

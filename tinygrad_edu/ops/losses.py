@@ -4,13 +4,11 @@ import math
 
 import numpy as np
 
-from .elementwise import mask, sigmoid
+from ..core import Array, Op
+from .discrete import one_hot
+from .elementwise import sigmoid
 from .exponentials import log_softmax, softmax
-from .memo import Memo, MemoOp
-from .op import Array, Op
-from .reductions import add_up, span
-
-TINY = {2: 1e-4, 4: 1e-37, 8: 1e-307}  # by a float's size in bytes, about the least that has all its digits
+from .reductions import sum
 
 
 @np.errstate(divide="ignore")
@@ -32,29 +30,22 @@ def _bce_target_rule(grad: Array, out: Array, p: Array, target: Array) -> Array:
 def _bce_with_logits(z: Array, target: Array) -> Array:
     # softplus(z) − z·target, arranged so that nothing overflows and z = ±∞ never meets a 0.
     miss = (z > 0) - target
-    return np.log1p(np.exp(-abs(z))) + mask(z, miss != 0) * miss
+    return np.log1p(np.exp(-abs(z))) + np.where(miss == 0, 0, z) * miss
 
 
-def _cross_entropy(z: Array, label: Array, memo: Memo, averaged: bool = False) -> Array:
-    p, right = softmax.forward(z, (1,)), (np.arange(len(label)), label)
-    chances = p[right]
-    # A chance that is all but 0 has lost its digits, so its log must be found the long way.
-    logs = np.log(chances) if span(chances)[0] > TINY[z.itemsize] else log_softmax(z, dims=(1,))[right]
-    out = 0 - (_mean(logs) if averaged else logs)  # a plain minus would make −0.0 of a perfect score
-    memo.keep(p, out, z)
-    return out
+def _cross_entropy(z: Array, label: Array) -> Array:
+    """One loss for each row of z."""
+    rows = np.arange(z.shape[0])
+    return 0 - log_softmax(z, dims=(1,))[rows, label]  # a plain minus would make −0.0 of a perfect score
 
 
-def _cross_entropy_rule(grad: Array, out: Array, z: Array, label: Array, memo: Memo) -> Array:
-    if (errors := memo.take(out, z)) is None:
-        errors = softmax(z, dims=(1,))
-    errors[np.arange(label.shape[0]), label] -= 1
-    errors *= grad[:, None] if grad.ndim else grad / z.shape[0]
-    return errors
+def _errors(z: Array, label: Array) -> Array:
+    return softmax(z, dims=(1,)) - one_hot(label, classes=z.shape[1], dtype=z.dtype)
 
 
 def _mean(losses: Array) -> Array:
-    return losses.dtype.type(add_up(losses, None, np.float64) / losses.size)  # the sum alone might overflow
+    """Dividing comes first, since the sum of the losses might overflow."""
+    return sum(losses / losses.size, dims=tuple(range(losses.ndim)), keepdim=False)
 
 
 bce = Op(
@@ -69,14 +60,18 @@ bce_with_logits = Op(
     [lambda grad, out, z, target: grad * (sigmoid(z) - target), lambda grad, out, z, target: -grad * z],
     ["sigmoid(z) − target", "−z"],
 )
-# One loss for each row of z.
-cross_entropy = MemoOp("cross_entropy", _cross_entropy, [_cross_entropy_rule], "softmax(z) − one_hot(label)")
+cross_entropy = Op(
+    "cross_entropy",
+    _cross_entropy,
+    [lambda grad, out, z, label: grad[:, None] * _errors(z, label)],
+    "softmax(z) − one_hot(label)",
+)
 
-# The two that end most training steps, averaged in the same op: a small model spends its time per op.
-mean_cross_entropy = MemoOp(
+# The two that end most training steps, averaged, so that the loss is one box in a picture.
+mean_cross_entropy = Op(
     "mean_cross_entropy",
-    lambda z, label, memo: _cross_entropy(z, label, memo, averaged=True),
-    [_cross_entropy_rule],
+    lambda z, label: _mean(_cross_entropy(z, label)),
+    [lambda grad, out, z, label: grad / z.shape[0] * _errors(z, label)],
     "(softmax(z) − one_hot(label))/n",
 )
 mean_bce_with_logits = Op(

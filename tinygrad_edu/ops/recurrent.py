@@ -1,129 +1,137 @@
 """A whole recurrent sequence as one op, with backpropagation through time written out.
 
-`x` has shape (steps, batch, gates · hidden) and is already multiplied by the input weights.
-Each weight gradient is one matrix product over all the steps, which is where the speed comes from.
+`x` has shape (steps, batch, gates · hidden), and is already multiplied by the input weights. In
+the rules, dh is the gradient that the later steps send back to the state.
+
+The GRU and the LSTM return their gates beside their states, stacked along a new first dim, so that
+the rules need not work them out again. Like any other output, a gate can have a gradient of its
+own. It is zero, except in a second derivative.
 """
+
+from typing import Any
 
 import numpy as np
 
-from .blas import product
-from .buffers import empty
-from .elementwise import sigmoid
-from .matrices import matmul
-from .memo import Memo, MemoOp
-from .op import Array, Op
+from ..core import Array, Op
+from .elementwise import relu, sigmoid
 from .shapes import cat, rows
 
 
-def _room(shape: tuple[int, ...], like: Array) -> Array:
-    """An array to be filled in, or a Tensor while the backward pass is being recorded."""
-    return empty(shape, like.dtype) if type(like) is np.ndarray else np.empty(shape, like.dtype, like=like)
+def _stacked(steps: list[Array]) -> Array:
+    return cat(*steps, dim=0).reshape(len(steps), *steps[0].shape)
+
+
+def _by_kind(steps: list[tuple[Array, ...]]) -> Array:
+    """From the values of each step to an array of shape (kinds of value, steps, batch, hidden)."""
+    values = [value for kind in zip(*steps, strict=True) for value in kind]
+    return cat(*values, dim=0).reshape(len(steps[0]), len(steps), *values[0].shape)
+
+
+def _gates(z: Array, count: int) -> list[Array]:
+    """The columns of z, cut into equal parts."""
+    size = z.shape[1] // count
+    return [z[:, gate * size : (gate + 1) * size] for gate in range(count)]
 
 
 def _weight_gradient(d: Array, first: Array, states: Array) -> Array:
-    """The sum over steps of dᵀ times the state that the step started from."""
-    return matmul(d[0].T, first) + matmul(rows(d[1:]).T, rows(states[:-1]))
+    """The sum over the steps of dᵀ times the state that the step started from, as one product."""
+    return rows(d).T @ cat(first, rows(states[:-1]), dim=0)
 
 
 # h′ = tanh(x + h Wᵀ)
 
 
 def _rnn(x: Array, h: Array, weight: Array, nonlinearity: str) -> Array:
-    out, weight_t = _room(x.shape, x), weight.T
-    for x_t, out_t in zip(x, out, strict=True):
-        z = product(h, weight_t)
-        z += x_t
-        h = np.tanh(z, out_t) if nonlinearity == "tanh" else np.maximum(z, 0, out=out_t)
-    return out
+    activation: Any = np.tanh if nonlinearity == "tanh" else relu
+    states = []
+    for t in range(x.shape[0]):
+        h = activation(x[t] + h @ weight.T)
+        states.append(h)
+    return _stacked(states)
 
 
 def _rnn_rules(grad: Array, out: Array, x: Array, h: Array, weight: Array, nonlinearity: str) -> list[Array]:
-    times = product if type(grad) is np.ndarray else matmul  # the same, less the search for a Tensor
-    dh, dx = 0, _room(out.shape, grad)
+    slopes = 1 - out * out if nonlinearity == "tanh" else out > 0
+    dh, dxs = 0, []
     for t in reversed(range(x.shape[0])):
-        y = out[t]
-        d = dx[t] = (grad[t] + dh) * (1 - y * y if nonlinearity == "tanh" else y > 0)
-        dh = times(d, weight)
+        dxs.append((grad[t] + dh) * slopes[t])
+        dh = dxs[-1] @ weight
+    dx = _stacked(dxs[::-1])
     return [dx, dh, _weight_gradient(dx, h, out)]
 
 
 # h′ = (1 − z)·n + z·h, with a reset gate r, an update gate z and a candidate n
 
 
-def _gru_gates(x: Array, h: Array, weight: Array, bias: Array) -> list[Array]:
-    size = h.shape[1]
-    from_h = matmul(h, weight.T) + bias
-    gates, recalled = sigmoid(x[:, : 2 * size] + from_h[:, : 2 * size]), from_h[:, 2 * size :]
-    r, z = gates[:, :size], gates[:, size:]
-    return [r, z, np.tanh(x[:, 2 * size :] + r * recalled), recalled]
+def _gru(x: Array, h: Array, weight: Array, bias: Array) -> Array:
+    steps = []
+    for t in range(x.shape[0]):
+        x_r, x_z, x_n = _gates(x[t], 3)
+        h_r, h_z, h_n = _gates(h @ weight.T + bias, 3)
+        r = sigmoid(x_r + h_r)
+        z = sigmoid(x_z + h_z)
+        n = np.tanh(x_n + r * h_n)
+        h = n + z * (h - n)
+        steps.append((h, r, z, n, h_n))
+    return _by_kind(steps)
 
 
-def _gru(x: Array, h: Array, weight: Array, bias: Array, memo: Memo) -> Array:
-    out, kept = _room((len(x), *h.shape), x), []
-    for t in range(len(x)):
-        _, z, n, _ = gates = _gru_gates(x[t], h, weight, bias)
-        h = out[t] = n + z * (h - n)
-        if memo.wanted:
-            kept.append(gates)
-    memo.keep(kept, out, x, bias)
-    return out
-
-
-def _gru_rules(grad: Array, out: Array, x: Array, h: Array, weight: Array, bias: Array, memo: Memo) -> list[Array]:
-    dx, dfrom_h, kept = _room(x.shape, grad), _room(x.shape, grad), memo.take(out, x, bias)
+def _gru_rules(grad: Array, out: Array, x: Array, h: Array, weight: Array, bias: Array) -> list[Array]:
     dh: Array = 0
+    dxs, dfrom_hs = [], []
     for t in reversed(range(x.shape[0])):
-        before = out[t - 1] if t else h
-        r, z, n, recalled = kept.pop() if kept else _gru_gates(x[t], before, weight, bias)
-        dh = grad[t] + dh
-        dnew = dh * (1 - z)
-        dn = dnew * (1 - n * n)
-        drecalled = dn * r
-        dr, dz = drecalled * recalled * (1 - r), dnew * z * (before - n)
-        d = dx[t] = dfrom_h[t] = cat(dr, dz, drecalled, dim=1)
-        dx[t, :, -h.shape[1] :] = dn  # x reaches n without passing the reset gate
-        dh = dh * z + d @ weight
-    return [dx, dh, _weight_gradient(dfrom_h, h, out), dfrom_h]
+        before = out[0, t - 1] if t else h
+        _, r, z, n, h_n = out[:, t]
+        own_dh, own_dr, own_dz, own_dn, own_dh_n = grad[:, t]
+        dh = own_dh + dh
+        # These three are the gradients of the gates' inputs, before tanh or sigmoid.
+        dn = (own_dn + dh * (1 - z)) * (1 - n * n)
+        dz = (own_dz + dh * (before - n)) * z * (1 - z)
+        dr = (own_dr + dn * h_n) * r * (1 - r)
+        dxs.append(cat(dr, dz, dn, dim=1))
+        dfrom_hs.append(cat(dr, dz, own_dh_n + dn * r, dim=1))
+        dh = dh * z + dfrom_hs[-1] @ weight
+    dfrom_h = _stacked(dfrom_hs[::-1])
+    return [_stacked(dxs[::-1]), dh, _weight_gradient(dfrom_h, h, out[0]), dfrom_h]
 
 
-# c′ = f·c + i·g and h′ = o·tanh(c′). The output stacks every h on every c.
+# c′ = f·c + i·g and h′ = o·tanh(c′), with an input gate i, a forget gate f, a candidate g and an output gate o
 
 
-def _lstm_gates(x: Array, h: Array, c: Array, weight: Array) -> list[Array]:
-    """The four gates, then the new cell and its tanh."""
-    size, z = h.shape[1], matmul(h, weight.T) + x
-    gates = sigmoid(z)
-    i, f, g, o = gates[:, :size], gates[:, size : 2 * size], np.tanh(z[:, 2 * size : 3 * size]), gates[:, 3 * size :]
-    new = f * c + i * g
-    return [i, f, g, o, new, np.tanh(new)]
+def _lstm(x: Array, h: Array, c: Array, weight: Array) -> Array:
+    steps = []
+    for t in range(x.shape[0]):
+        z_i, z_f, z_g, z_o = _gates(x[t] + h @ weight.T, 4)
+        i, f, g, o = sigmoid(z_i), sigmoid(z_f), np.tanh(z_g), sigmoid(z_o)
+        c = f * c + i * g
+        h = o * np.tanh(c)
+        steps.append((h, c, i, f, g, o))
+    return _by_kind(steps)
 
 
-def _lstm(x: Array, h: Array, c: Array, weight: Array, memo: Memo) -> Array:
-    out, kept = _room((2, len(x), *h.shape), x), []
-    for t in range(len(x)):
-        *_, o, c, shown = gates = _lstm_gates(x[t], h, c, weight)
-        h = o * shown
-        out[0, t], out[1, t] = h, c
-        if memo.wanted:
-            kept.append(gates)
-    memo.keep(kept, out, x)
-    return out
-
-
-def _lstm_rules(grad: Array, out: Array, x: Array, h: Array, c: Array, weight: Array, memo: Memo) -> list[Array]:
-    dx, kept = _room(x.shape, grad), memo.take(out, x)
-    dh = dc = np.zeros(h.shape, out.dtype)
+def _lstm_rules(grad: Array, out: Array, x: Array, h: Array, c: Array, weight: Array) -> list[Array]:
+    dh: Array = 0
+    dc: Array = 0
+    dxs = []
     for t in reversed(range(x.shape[0])):
-        state, cell = (out[0, t - 1], out[1, t - 1]) if t else (h, c)
-        i, f, g, o, _, shown = kept.pop() if kept else _lstm_gates(x[t], state, cell, weight)
-        dshown = (grad[0, t] + dh) * o
-        dc = grad[1, t] + dc + dshown * (1 - shown * shown)
-        dg, dc = dc * i, dc * f
-        d = dx[t] = cat(dg * g * (1 - i), dc * cell * (1 - f), dg * (1 - g * g), dshown * shown * (1 - o), dim=1)
-        dh = d @ weight
+        cell_before = out[1, t - 1] if t else c
+        _, cell, i, f, g, o = out[:, t]
+        own_dh, own_dc, own_di, own_df, own_dg, own_do = grad[:, t]
+        shown = np.tanh(cell)
+        dh = own_dh + dh
+        dc = own_dc + dc + dh * o * (1 - shown * shown)
+        # These four are the gradients of the gates' inputs, before tanh or sigmoid.
+        di = (own_di + dc * g) * i * (1 - i)
+        df = (own_df + dc * cell_before) * f * (1 - f)
+        dg = (own_dg + dc * i) * (1 - g * g)
+        do = (own_do + dh * shown) * o * (1 - o)
+        dxs.append(cat(di, df, dg, do, dim=1))
+        dh = dxs[-1] @ weight
+        dc = dc * f
+    dx = _stacked(dxs[::-1])
     return [dx, dh, dc, _weight_gradient(dx, h, out[0])]
 
 
 rnn = Op("rnn", _rnn, _rnn_rules, "grad, carried back through time")
-gru = MemoOp("gru", _gru, _gru_rules, "grad, carried back through time")
-lstm = MemoOp("lstm", _lstm, _lstm_rules, "grad, carried back through time")
+gru = Op("gru", _gru, _gru_rules, "grad, carried back through time")
+lstm = Op("lstm", _lstm, _lstm_rules, "grad, carried back through time")

@@ -5,23 +5,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .blas import ones
-from .elementwise import mask
-from .op import Array, Op
-from .shapes import along, cat, expand, permute, reshape, rows
+from ..core import Array, Op
+from .shapes import along, cat, expand, in_row_order, permute, reshape
 
 Dims: TypeAlias = tuple[int, ...]
 
-# These are np.sum and its kin without their microseconds of preamble.
-add_up: Any = np.add.reduce
-multiply_up: Any = np.multiply.reduce
-largest: Any = np.maximum.reduce
-smallest: Any = np.minimum.reduce
-
-
-def span(x: Array) -> tuple[Any, Any]:
-    """The smallest and the largest element. For small arrays, argmin is far quicker than min."""
-    return (x.item(x.argmin()), x.item(x.argmax())) if x.size else (0, 0)
+LONG = 2000  # terms. Added one by one in float32, a million of them can come out 1% off.
 
 
 def align(reduced: Array, x: Array, dims: Dims) -> Array:
@@ -37,37 +26,35 @@ def _count(x: Array, dims: Dims) -> int:
 
 # Sums
 
-MANY = 2000
-LEADING = {2: (0,), 3: (0, 1)}  # by ndim, all dims but the last
+
+def is_long_sum(x: Array, shape: tuple[int, ...]) -> bool:
+    """Would summing x down to this shape add up so many terms that float32 loses digits?"""
+    return math.prod(x.shape) > LONG * math.prod(shape)
 
 
-def _accumulate(reduce: Any, x: Array, *args: Any, **options: Any) -> Array:
-    """Combine in 64 bits. Added one by one in float32, a million numbers can come out 1% off."""
-    return reduce(x, *args, dtype=np.float64 if x.dtype.kind == "f" else np.int64, **options)
+def _wide(x: Array) -> Any:
+    return np.float64 if x.dtype.kind == "f" else np.int64
 
 
 def _narrowed(result: Array, x: Array) -> Array:
-    return result.astype(x.dtype, copy=False) if x.dtype.kind == "f" else result
+    return result.astype(x.dtype) if x.dtype.kind == "f" else result
 
 
-def sum_of(x: Array, dims: Dims, keepdim: bool, divisor: int = 1) -> Array:
-    if x.dtype.char not in "fd" or (x.size > MANY and not _adds_well(x, dims)):
-        wide = _accumulate(add_up, x, dims, keepdims=keepdim)
-        return _narrowed(wide if divisor == 1 else wide / divisor, x)
-    if not keepdim and dims == LEADING.get(x.ndim) and (n := math.prod(x.shape[:-1])) <= MANY:
-        sums = ones(n, x.dtype).dot(rows(x))  # a sum of rows, as for a bias's gradient
-    else:
-        sums = add_up(x, dims, keepdims=keepdim)
-    return sums if divisor == 1 else sums / divisor
+def _rounds_little(x: Array, dims: Dims) -> bool:
+    """Can the sum be left to x's own dtype? If not, it is worked out in 64 bits."""
+    return x.dtype == np.float64 or (x.dtype == np.float32 and (x.size <= LONG or _count(x, dims) <= LONG))
 
 
-def _adds_well(x: Array, dims: Dims) -> bool:
-    """Few terms are safe. So are more in one run of memory, which NumPy adds in pairs, if only in batches."""
-    count = _count(x, dims)
-    if not MANY < count < 50 * MANY:
-        return count <= MANY
-    kept = [dim for dim in range(x.ndim) if dim not in dims]
-    return bool(x.transpose(*kept, *sorted(dims, key=x.strides.__getitem__, reverse=True)).flags.c_contiguous)
+def _sum(x: Array, dims: Dims, keepdim: bool) -> Array:
+    if _rounds_little(x, dims):
+        return x.sum(axis=dims, keepdims=keepdim)
+    return _narrowed(x.sum(axis=dims, keepdims=keepdim, dtype=_wide(x)), x)
+
+
+def _mean(x: Array, dims: Dims, keepdim: bool) -> Array:
+    if _rounds_little(x, dims):
+        return x.sum(axis=dims, keepdims=keepdim) / _count(x, dims)
+    return _narrowed(x.sum(axis=dims, keepdims=keepdim, dtype=_wide(x)) / _count(x, dims), x)
 
 
 def _sum_rule(grad: Array, out: Array, x: Array, dims: Dims, keepdim: bool) -> Array:
@@ -79,7 +66,7 @@ def _mean_rule(grad: Array, out: Array, x: Array, dims: Dims, keepdim: bool) -> 
 
 
 def _cumsum(x: Array, dim: int) -> Array:
-    return _narrowed(_accumulate(np.cumsum, x, dim), x)
+    return in_row_order(_narrowed(np.cumsum(x, axis=dim, dtype=_wide(x)), x))
 
 
 def _cumsum_rule(grad: Array, out: Array, x: Array, dim: int) -> Array:
@@ -87,8 +74,8 @@ def _cumsum_rule(grad: Array, out: Array, x: Array, dim: int) -> Array:
     return cumsum(grad[backwards], dim=dim)[backwards]
 
 
-total = Op("sum", sum_of, [_sum_rule], "1", integers=True)
-mean = Op("mean", lambda x, dims, keepdim: sum_of(x, dims, keepdim, _count(x, dims)), [_mean_rule], "1/n")
+sum = Op("sum", _sum, [_sum_rule], "1", integers=True)
+mean = Op("mean", _mean, [_mean_rule], "1/n")
 cumsum = Op("cumsum", _cumsum, [_cumsum_rule], "grad, summed from the end", integers=True)
 
 # Products
@@ -107,7 +94,7 @@ def _others(x: Array) -> Array:
 
 
 def _prod(x: Array, dims: Dims, keepdim: bool) -> Array:
-    return _narrowed(_accumulate(multiply_up, x, dims, keepdims=keepdim), x)
+    return _narrowed(x.prod(axis=dims, keepdims=keepdim, dtype=_wide(x)), x)
 
 
 def _prod_rule(grad: Array, out: Array, x: Array, dims: Dims, keepdim: bool) -> Array:
@@ -124,26 +111,23 @@ prod = Op("prod", _prod, [_prod_rule], "the product of the others", integers=Tru
 
 
 def _extreme_rule(grad: Array, out: Array, x: Array, dims: Dims, keepdim: bool, first: bool) -> Array:
-    chosen = np.asarray((x == align(out, x, dims)) | np.isnan(x))
-    grad = align(grad, x, dims)
+    chosen = (x == align(out, x, dims)) | np.isnan(x)
     if first:
-        n = x.shape[dims[0]]
-        countdown = np.arange(n, 0, -1, dtype=np.min_scalar_type(-n - 1)).reshape(n, *[1] * (x.ndim - 1 - dims[0]))
-        ranks = chosen * countdown  # the first of a tie ranks highest
-        return mask(grad, ranks == largest(ranks, dims, keepdims=True))
-    return mask(grad / sum_of(chosen, dims, True).astype(x.dtype), chosen)
+        return np.where(chosen & (chosen.cumsum(axis=dims[0]) == 1), align(grad, x, dims), 0)
+    ties = chosen.sum(axis=dims, keepdims=True).astype(x.dtype)
+    return np.where(chosen, align(grad, x, dims) / ties, 0)
 
 
 amax = Op(
     "max",
-    lambda x, dims, keepdim, first: largest(x, dims, keepdims=keepdim),
+    lambda x, dims, keepdim, first: x.max(axis=dims, keepdims=keepdim),
     [_extreme_rule],
     "[x is the largest]",
     integers=True,
 )
 amin = Op(
     "min",
-    lambda x, dims, keepdim, first: smallest(x, dims, keepdims=keepdim),
+    lambda x, dims, keepdim, first: x.min(axis=dims, keepdims=keepdim),
     [_extreme_rule],
     "[x is the smallest]",
     integers=True,
@@ -154,9 +138,9 @@ amin = Op(
 
 def _norm(x: Array, dims: Dims, keepdim: bool, p: float) -> Array:
     # Scaling keeps the powers from overflowing or vanishing. By a power of two, it is exact too.
-    top = largest(abs(x), dims, keepdims=True, initial=0)
+    top = abs(x).max(axis=dims, keepdims=True, initial=0)
     scale = np.ldexp(x.dtype.type(0.5), np.frexp(top)[1]) if p <= 2 else np.nan_to_num(top + (top == 0))
-    scaled = sum_of(abs(x / scale) ** p, dims, keepdim) ** (1 / p)
+    scaled = _sum(abs(x / scale) ** p, dims, keepdim) ** (1 / p)
     return scaled * scale.reshape(scaled.shape)
 
 

@@ -5,8 +5,7 @@ import math
 
 import numpy as np
 
-from .buffers import joined
-from .op import Array, Op
+from ..core import Array, Op
 
 
 def along(dim: int, part: object) -> tuple[object, ...]:
@@ -14,10 +13,9 @@ def along(dim: int, part: object) -> tuple[object, ...]:
     return (*[slice(None)] * dim, part)
 
 
-def _expand(x: Array, shape: tuple[int, ...]) -> Array:
-    if isinstance(x, np.generic):  # every backward pass starts so, and np.broadcast_to is slow to set out
-        return np.ndarray(shape, x.dtype, x, strides=(0,) * len(shape))
-    return np.broadcast_to(x, shape)
+def in_row_order(x: Array) -> Array:
+    """x, laid out in memory row after row as PyTorch's result would be. Views and random draws depend on that."""
+    return x if x.flags.c_contiguous else x.copy()
 
 
 def _unpermute(grad: Array, out: Array, x: Array, dims: tuple[int, ...]) -> Array:
@@ -44,10 +42,14 @@ reshape: Op = Op(
 permute = Op(
     "permute", lambda x, dims: x.transpose(dims), [_unpermute], "grad, permuted back", integers=True, view=True
 )
-# Expanding is broadcasting, which the engine undoes for every op.
-expand = Op("expand", _expand, [lambda grad, out, x, shape: grad], "1", integers=True, view=True)
-cat = Op("cat", lambda *parts, dim: joined(parts, dim), _uncat, "its part of grad", integers=True)
-stack = Op("stack", lambda *parts, dim: np.stack(parts, dim), _unstack, "its slice of grad", integers=True)
+# Expanding is broadcasting, which the backward pass undoes for every op.
+expand = Op("expand", np.broadcast_to, [lambda grad, out, x, shape: grad], "1", integers=True, view=True)
+cat = Op(
+    "cat", lambda *parts, dim: in_row_order(np.concatenate(parts, axis=dim)), _uncat, "its part of grad", integers=True
+)
+stack = Op(
+    "stack", lambda *parts, dim: in_row_order(np.stack(parts, axis=dim)), _unstack, "its slice of grad", integers=True
+)
 
 
 def rows(x: Array) -> Array:

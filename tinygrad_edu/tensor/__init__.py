@@ -3,8 +3,10 @@
 The rest of the package reaches inside a tensor only through the names that are gathered here.
 """
 
-from .graph import Node, history
-from .inside import array_of, clear_grad, grad_of, memory_of, node_of, note_write, rebind, wrap
+from ..core import Parents, Shares, chain_rule, history
+from .graph import Node
+from .inside import array_of, clear_grad, grad_of, holds, memory_of, node_of, note_write, rebind, wrap
 from .memory import Lost
-from .passes import Parents, Shares, Step, chain_rule, walk
+from .passes import StepFunction, walk
 from .public import Tensor
+from .recipes import Origin, origin_of

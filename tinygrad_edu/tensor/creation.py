@@ -31,7 +31,7 @@ def leaf(
         raise TypeError(f"tinygrad_edu does not support the option {', '.join(unknown)}. Leave it out.")
     check_device(device)
     array = array if dtype is None else array.astype(dtypes.lookup(dtype).dtype, copy=False)
-    result: Tensor = Tensor._wrap(array if array.ndim else array[()])
+    result: Tensor = Tensor._wrap(array if array.ndim or mode.watcher else array[()])
     return result.requires_grad_() if requires_grad else result
 
 
@@ -50,6 +50,8 @@ def tensor(data: Any, dtype: Any = None, **options: Any) -> Tensor:
             advice = "Use .clone() to keep the gradient, or .detach().clone() to say that you do not want it."
             warnings.warn(f"tensor(x) copies the numbers of x, and leaves the graph. {advice}", stacklevel=2)
         data = data.detach()
+    if isinstance(data, Tensor):
+        return leaf(data.to(dtype=dtype, copy=True).contiguous()._array, **options)
     try:
         return leaf(to_array(data, dtype), **options)
     except TrackedError:  # a list of tracked tensors: keep them in the graph, as stack would

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ..ops import Op
+from ..ops import Effect, Op
+from .modes import mode, run
 from .printing import style
 
 
@@ -43,7 +44,7 @@ def lookup(kind: Any) -> dtype:
 
 
 def get_default_dtype() -> dtype:
-    return _default
+    return mode.dtype or _default
 
 
 def set_default_dtype(d: Any) -> None:
@@ -54,19 +55,32 @@ def set_default_dtype(d: Any) -> None:
     _default = lookup(d)
 
 
+def _converted(array: Any, kind: Any) -> Any:
+    return run(lambda x: x.astype(kind), array)
+
+
 def promote(op: Op, values: list[Any]) -> list[Any]:
-    """Bring an op's inputs to one dtype. Only a float array can widen a float: NumPy alone
-    would turn float32 into float64 beside int64."""
-    rules = op.rules
-    places = range(len(values)) if callable(rules) else [i for i, rule in enumerate(rules[: len(values)]) if rule]
-    if len(places) == 1 and getattr(values[places[0]], "dtype", None) is _default.dtype:
-        return values  # the usual case: floats beside labels or an index
-    values, arrays = values.copy(), [i for i in places if hasattr(values[i], "dtype")]
+    """Bring an op's inputs to one dtype. Labels, masks and indices, which have no rule, stay as they are.
+
+    Only a float array can widen a float. NumPy alone would turn float32 into float64 beside int64.
+    """
+    if isinstance(op, Effect):
+        return values
+    if op.rules is None or callable(op.rules):
+        places: Any = range(len(values))
+    else:
+        places = [i for i, rule in enumerate(op.rules[: len(values)]) if rule]
+    arrays = [i for i in places if hasattr(values[i], "dtype")]
     floats = {values[i].dtype for i in arrays if values[i].dtype.kind == "f"}
     if not floats and op.integers and not any(type(values[i]) is float for i in places):
         return values
-    common = floats.pop() if len(floats) == 1 else np.result_type(*floats or [_default.dtype])
-    for i in arrays or places:
-        if values[i] is not None:
-            values[i] = values[i].astype(common, copy=False) if arrays else common.type(values[i])
-    return values
+
+    common = floats.pop() if len(floats) == 1 else np.result_type(*floats or [get_default_dtype().dtype])
+    promoted = list(values)
+    for i in arrays:
+        if values[i].dtype != common:
+            promoted[i] = _converted(values[i], common)
+    if not arrays:  # as in where(mask, 1.0, 0.0)
+        for i in places:
+            promoted[i] = None if values[i] is None else common.type(values[i])
+    return promoted

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..ops import BUILT_IN, Op
+from .. import ops
+from ..ops import Op
 
 PACKAGE = f"{Path(__file__).parents[1]}{os.sep}"
 
@@ -37,7 +38,8 @@ def users_frame() -> tuple[FrameType, int]:
 
 def misfit(op: Op, values: list[Any], options: dict[str, Any], error: ValueError) -> Exception:
     """NumPy's complaint about an op's inputs, retold with the shapes and a remedy."""
-    if isinstance(error, ShapeError | IndexError) or not (op in BUILT_IN.values() or "broadcast" in str(error)):
+    is_about_shapes = (op in ops.ALL and not isinstance(op, ops.Effect)) or "broadcast" in str(error)
+    if isinstance(error, ShapeError | IndexError) or not is_about_shapes:
         return error
     if "negative integer powers" in str(error):
         return ValueError("An integer cannot be raised to a negative power. Make the base a float: 10.0 for 10.")
@@ -63,7 +65,7 @@ def misfit(op: Op, values: list[Any], options: dict[str, Any], error: ValueError
     return ShapeError(f"{op.name} cannot take shape{'s' * (len(shapes) > 1)} {listed}: {why}")
 
 
-def overwritten(op: Op, lost: LostValueError) -> LostValueError:
+def overwritten(op: Any, lost: LostValueError) -> LostValueError:
     return LostValueError(
         f"The gradient of {op.name} needs {lost} that was changed in place after the forward pass used it. "
         "Did optimizer.step(), or an update such as w -= lr * w.grad, come before backward()? Put it after. "
@@ -71,7 +73,7 @@ def overwritten(op: Op, lost: LostValueError) -> LostValueError:
     )
 
 
-def already_released(op: Any) -> RuntimeError:
+def already_spent(op: Any) -> RuntimeError:
     return RuntimeError(
         f"backward() has already run through this graph's {op.name}, and released it. In a training loop, "
         "something is carried over from the last step: compute it afresh, or detach it, as in state = "
@@ -79,8 +81,10 @@ def already_released(op: Any) -> RuntimeError:
     )
 
 
-def rule_advice(op: Op) -> str:
+def rule_advice(op: Any, error: Exception) -> str:
     """What the author of a rule that has raised may need to know."""
+    if isinstance(error, AttributeError) and error.name == "shape":
+        return f"A rule of {op.name} returned {error.obj!r:.60}. It must return an array: grad times the derivative."
     return (
         f"This happened in the gradient of {op.name}. An Op takes a list of rules, one for each input, such as "
         "[lambda grad, out, x: grad * np.cos(x)]. They are given NumPy arrays, so write np.cos(x) for x.cos()."

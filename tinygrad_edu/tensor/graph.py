@@ -1,100 +1,74 @@
-"""The computation graph: one node for each op call, pointing back at the nodes it read from."""
+"""The core's node, with what it takes to guard a graph and to draw it."""
 
-import weakref
-from collections.abc import Callable, Iterable, Sequence
-from operator import attrgetter
 from typing import Any
 
-from numpy import ndarray
+import numpy as np
 
-from ..ops import Array, Op
-from .memory import Lost, clock, owner, writes
-from .modes import mode
+from .. import core, ops
+from ..core import Array, Op
+from .errors import ShapeError
+from .memory import Lost, write_log
 
-SMALL = 100  # arrays with at most this many elements outlive backward, to be drawn
 
+class Node(core.Node):
+    """As a tensor's `grad_fn`, it answers to PyTorch's names."""
 
-class Node:
-    """The record of one op call. A leaf, a tensor that the user asked to track, has no op."""
-
-    grad: Array = None  # from the last backward pass, if small
-    reusable = False  # a view, such as W.T, needs no values: backward may pass it again after release
-    sources: dict[int, Any] | None = None
-    line: str | None = None  # the user's code that made the call, under detect_anomaly
-
-    def __init__(
-        self,
-        op: Op | None,
-        values: list[Any],
-        options: dict[str, Any],
-        parents: Sequence["Node | None"],
-        handle: Callable[[], Any],
-    ) -> None:
-        self.op = op
-        self.values = values  # the output, then the inputs, as they were
-        self.options = options
-        self.parents = parents  # for each input its node, or None if it was not tracked
-        self.handle = handle  # a weak reference to the Tensor, so that there is no cycle to collect
-        self.time = next(clock)
-        self.call = mode.call
-        self.released = False
-
-    def tensor(self) -> Any:
-        """The Tensor that this node made, if the user still holds it and has not rewritten it."""
-        tensor = self.handle()
-        return tensor if tensor is not None and tensor._node is self else None
+    is_view = False  # the output is a view of the first input
+    call: Any = None  # the module call that it was recorded in: see Mode.call
+    line: str | None = None  # the user's code that recorded it, under detect_anomaly
+    recipes: Any = None  # for each input that was not tracked, how it was made: see recipes.py
+    hooks: Any = None  # functions that are shown its gradient, and may replace it
+    reached = False  # a backward pass has been here
+    spent: Any = None  # the SpentGraph that it belongs to, once a pass has used it up: see releasing.py
 
     def intact_values(self) -> list[Any]:
         """The values, less any whose memory has been written to since this node was recorded."""
-        if writes.latest < self.time:
+        if write_log.latest < self.time:
             return self.values
-        return [Lost(value) if writes.since(self.time, value) else value for value in self.values]
+        return [Lost(value) if write_log.changed_since(self.time, value) else value for value in self.values]
 
-    def release(self, lost: dict[int, Lost]) -> None:
-        """Let go of the large arrays, now that backward has passed. `lost` has the stand-ins made so far."""
-        values = self.values
-        if self.op and self.op.view and not self.released:
-            self.reusable = owner(values[0]) is owner(values[1])
-        self.released = True
-        for i, value in enumerate(values):
-            if type(value) is not ndarray:
-                continue
-            if (key := id(value)) in lost:
-                values[i] = lost[key]
-            elif value.size > SMALL:
-                if value.base is None or any(value.strides):  # or it is one number, broadcast
-                    values[i] = lost[key] = Lost(value)
-            elif value.base is not None or (i and (parent := self.parents[i - 1]) and not parent.op):
-                # A small view would keep a large array alive, and a small weight is about to be updated.
-                values[i] = Lost(value) if writes.since(self.time, value) else value.copy()
-                if value.base is not None:
-                    self.note_source(i - 1, value)
+    def known_values(self) -> list[Any]:
+        """The values as they were, for a picture. One that can no longer be known is a Lost."""
+        return [self._as_it_was(value) for value in self.values]
 
-    def note_source(self, position: int, array: Array) -> None:
-        """Remember which array an input is a copy of, so that a picture can give it the user's name."""
-        self.sources = self.sources or {}
-        self.sources.setdefault(position, weakref.ref(array))
+    def _as_it_was(self, value: Any) -> Any:
+        array = value.original() if type(value) is Lost else value  # a released array lasts while the user holds it
+        if array is not None and write_log.changed_since(self.time, array):
+            earlier = None if self.spent is None else self.spent.copy_from(self.time, array)
+            return Lost(array) if earlier is None else earlier
+        return value if array is None else array
 
-    # As a tensor's `grad_fn`, a node answers to PyTorch's names.
+    def undo_broadcast(self, grad: Array, shape: tuple[int, ...]) -> Array:
+        if self.op not in ops.ALL:
+            self._require_broadcast(tuple(grad.shape), tuple(shape))
+        if grad.dtype == np.float64 or not ops.is_long_sum(grad, shape):
+            return core.Node.undo_broadcast(self, grad, shape)
+        return core.Node.undo_broadcast(self, grad.astype(np.float64), shape).astype(grad.dtype)
+
+    def _require_broadcast(self, given: tuple[int, ...], wanted: tuple[int, ...]) -> None:
+        """An axis may be summed away only if the output, or another input, had that size in that place."""
+        assert self.op is not None
+        shapes = [value.shape for value in self.values if hasattr(value, "shape")]
+
+        def was_broadcast(axis: int) -> bool:
+            could_stretch = len(wanted) < -axis or wanted[axis] == 1
+            return could_stretch and any(len(shape) >= -axis and shape[axis] == given[axis] for shape in shapes)
+
+        axes = range(-len(given), 0)
+        differing = [axis for axis in axes if given[axis] != (wanted[axis] if len(wanted) >= -axis else 1)]
+        if len(given) < len(wanted) or not all(map(was_broadcast, differing)):
+            raise ShapeError(
+                f"A rule of {self.op.name} returned a gradient of shape {given} for an input of shape {wanted}. "
+                "They must match: is a transpose, a reshape or a sum missing?"
+            )
 
     @property
-    def next_functions(self) -> tuple[tuple["Node | None", int], ...]:
+    def next_functions(self) -> tuple[tuple[Any, int], ...]:
         return tuple((parent, 0) for parent in self.parents)
 
     def __repr__(self) -> str:
-        return f"<{self.op.name.title().replace('_', '')}Backward0>" if self.op else "<AccumulateGrad>"
+        return _pytorchs_name(self.op)
 
 
-def history(outputs: Iterable[Node]) -> list[Node]:
-    """Every node that the outputs came from, oldest first.
-
-    An op is always recorded after its inputs, so time is a topological order.
-    """
-    nodes: list[Any] = list(outputs)
-    seen = {None, *nodes}
-    for node in nodes:  # the list grows as we go: no recursion, and so no limit on depth
-        for parent in node.parents:
-            if parent not in seen:
-                seen.add(parent)
-                nodes.append(parent)
-    return sorted(nodes, key=attrgetter("time"))
+def _pytorchs_name(op: Op | None) -> str:
+    return "<AccumulateGrad>" if op is None else f"<{op.name.title().replace('_', '')}Backward0>"

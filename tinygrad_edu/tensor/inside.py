@@ -1,20 +1,29 @@
 """What the rest of the package may do with the inside of a tensor. None of it is recorded."""
 
+from collections.abc import Callable
 from typing import Any
 
 from ..ops import Array
 from .graph import Node
+from .modes import mode
 from .public import Tensor
 
 
 def array_of(value: Any) -> Any:
     """A tensor's numbers, not copied and not to be changed. Any other value is returned as it is."""
-    return value._array if isinstance(value, Tensor) else value
+    return value._read() if isinstance(value, Tensor) else value
+
+
+def holds(test: Callable[..., bool], tensor: Tensor, *args: Any) -> bool:
+    """`test(numbers, *args)`, to see whether a shortcut may be taken. The long way must give the same result."""
+    watcher = mode.watcher
+    return test(tensor._array, *args) if watcher is None else watcher.holds(test, tensor._array, *args)
 
 
 def grad_of(tensor: Tensor) -> Array:
-    """The numbers of a tensor's gradient, or None. They too are not to be changed."""
-    return array_of(tensor._grad)
+    """The numbers of a tensor's gradient, or None. They are not to be changed, and are for `modes.run`."""
+    grad = tensor._grad
+    return grad._array if isinstance(grad, Tensor) else grad
 
 
 def node_of(tensor: Tensor) -> Node | None:

@@ -1,42 +1,44 @@
 """Who wrote to an array and when, so that backward never uses a value that has since changed."""
 
-import itertools
 import weakref
 from typing import Any, NoReturn
 
 import numpy as np
 
-from ..ops import Array
+from ..core import Array, clock
 from .errors import LostValueError
-
-# One clock times both op calls and writes.
-clock = itertools.count(1)
 
 
 def owner(array: Array) -> Any:
-    """The object whose memory this array, or view, lives in."""
-    while (base := getattr(array, "base", None)) is not None:
+    """The array whose memory this one lives in: itself, unless it is a view."""
+    while isinstance(base := getattr(array, "base", None), np.ndarray):
         array = base
     return array
 
 
-class Writes:
-    """The time of the last write to each block of memory."""
+class WriteLog:
+    """The time of the last write to each block of memory, by the clock that also times the nodes."""
 
     def __init__(self) -> None:
         self.latest = 0
-        # Python reuses ids, which keeps this table small. An entry left by a dead array is
-        # harmless, being older than any node that holds the new one.
-        self.times: dict[int, int] = {}
+        # Python gives a dead array's id to a new one. That keeps this table small, and it is why an
+        # entry also says which array it was about.
+        self.entries: dict[int, tuple[int, Any]] = {}
 
     def note(self, array: Array) -> None:
-        self.latest = self.times[id(array if array.base is None else owner(array))] = next(clock)
+        block = array if array.base is None else owner(array)
+        self.latest = time = next(clock)
+        self.entries[id(block)] = time, weakref.ref(block)
 
-    def since(self, time: int, value: Any) -> bool:
-        return self.latest > time and type(value) is np.ndarray and self.times.get(id(owner(value)), 0) > time
+    def time_of(self, block: Array) -> int:
+        entry = self.entries.get(id(block))
+        return entry[0] if entry is not None and entry[1]() is block else 0
+
+    def changed_since(self, time: int, value: Any) -> bool:
+        return self.latest > time and type(value) is np.ndarray and self.time_of(owner(value)) > time
 
 
-writes = Writes()
+write_log = WriteLog()
 
 
 class Lost(np.lib.mixins.NDArrayOperatorsMixin):
@@ -47,6 +49,7 @@ class Lost(np.lib.mixins.NDArrayOperatorsMixin):
     """
 
     __slots__ = ("dtype", "original", "shape")
+    nbytes = 0
 
     def __init__(self, array: Array) -> None:
         self.shape, self.dtype = array.shape, array.dtype

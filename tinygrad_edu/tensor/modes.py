@@ -3,19 +3,63 @@
 import functools
 import inspect
 import threading
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+from ..core import Array, Op
+
+Gradients: TypeAlias = list[tuple[Any, Array]]  # nodes, each with its gradient
+
+
+class Watcher:
+    """Is shown everything that is done to tensors' numbers. A subclass overrides what it cares about.
+
+    Anomaly detection, diagnosis and the compiler's tracer are all watchers.
+    """
+
+    def compute(self, op: Op, values: list[Any], options: dict[str, Any]) -> Array:
+        """Run an op."""
+        return op.forward(*values, **options)
+
+    def saw(self, op: Op, inputs: Sequence[Any], result: Any) -> None:
+        """An op has run, and has been recorded. `inputs` are as the caller gave them, and `result` is a tensor."""
+
+    def run(self, function: Callable[..., Any], *args: Any) -> Any:
+        """Run something that is not an op: a write, an update, or a copy that the engine makes for itself."""
+        return function(*args)
+
+    def backward(self, run_pass: Callable[..., Gradients], seeds: dict[Any, Array], step: Any) -> Gradients:
+        """Run a backward pass. `step` is the chain rule. The result is each gradient that someone will get."""
+        return run_pass(seeds, step)
+
+    def escaped(self, how: str) -> None:
+        """A tensor's numbers have left for Python or NumPy, where they cannot be followed."""
+
+    def holds(self, test: Callable[..., bool], array: Array, *args: Any) -> bool:
+        """Test some numbers, to see whether a shortcut may be taken. False is always a safe answer."""
+        return test(array, *args)
 
 
 class Mode(threading.local):
     recording = True
+    dtype: Any = None  # the default dtype for this thread alone, in place of the process's
     # The module call under way: (a weak reference to the module, its class, the enclosing call).
     call: Any = None
-    # Set by detect_anomaly, to be shown each op and each step of a backward pass.
-    watcher: Any = None
+    watcher: Watcher | None = None
 
 
 mode = Mode()
+
+
+def run(function: Callable[..., Any], *args: Any) -> Any:
+    """`function(*args)`, in view of the watcher."""
+    watcher = mode.watcher
+    return function(*args) if watcher is None else watcher.run(function, *args)
+
+
+def report_escape(how: str) -> None:
+    if mode.watcher is not None:
+        mode.watcher.escaped(how)
 
 
 class _GradMode:

@@ -1,117 +1,81 @@
-"""The backward pass: the chain rule, applied to each node from the newest to the oldest."""
+"""The core's backward pass, guarded: it never uses a value that has changed, and says what went wrong."""
 
-import functools
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from .. import ops
-from ..ops import Array, Deferred, Op
-from .errors import LostValueError, ShapeError, already_released, overwritten, rule_advice
-from .graph import Node, history
-from .settling import settle
+from ..core import Array, BackwardPass, Parents, Shares, chain_rule
+from .errors import LostValueError, ShapeError, overwritten, rule_advice
+from .graph import Node
 
-Parents: TypeAlias = Sequence[Node | None]
-# What one node hands back: (the position of an input, its gradient) for each tracked input.
-Shares: TypeAlias = list[tuple[int, Array]]
-Step: TypeAlias = Callable[[Node, Array, list[Any], Parents], Shares]
-
-SCALARS = {np.float32, np.float64}  # two of one such type have the same shape and dtype
-
-
-def chain_rule(node: Node, grad: Array, values: list[Any], parents: Parents) -> Shares:
-    """One step: from the gradient of a node's output to the gradients of its inputs."""
-    op: Any = node.op
-    rules, arguments, shares = op.rules, (grad, *values), []
-    try:
-        together = _listed(rules(*arguments, **node.options)) if callable(rules) else None
-        for i, parent in enumerate(parents):
-            if parent:
-                share = rules[i](*arguments, **node.options) if together is None else together[i]
-                value = values[i + 1]
-                fits = type(share) is type(value) and (
-                    type(value) in SCALARS or (share.shape == value.shape and share.dtype is value.dtype)
-                )
-                shares.append((i, share if fits else fit(share, value, op)))
-    except LostValueError as lost:
-        raise overwritten(op, lost) from None
-    except (AttributeError, IndexError, TypeError, ShapeError) as error:
-        error.add_note(rule_advice(op))
-        raise
-    return shares
-
-
-def _listed(grads: Any) -> Any:
-    return grads if type(grads) in (list, tuple) else [grads]
-
-
-def fit(grad: Array, value: Array, op: Op) -> Array:
-    """Give a gradient its input's shape and dtype.
-
-    Broadcasting uses one element in many places, so the gradients of those places add up.
-    """
-    if isinstance(grad, Deferred):
-        return grad
-    if not hasattr(grad, "dtype"):
-        raise TypeError(f"A rule of {op.name} returned {grad!r}. It must return an array: grad times the derivative.")
-    if grad.shape != value.shape:
-        grad = ops.total(grad, dims=_stretched(value.shape, grad.shape, op.name), keepdim=False)
-        if grad.ndim != value.ndim:
-            grad = ops.reshape(grad, shape=value.shape)
-    return grad if grad.dtype is value.dtype else ops.cast(grad, dtype=value.dtype)
-
-
-@functools.lru_cache
-def _stretched(small: tuple[int, ...], large: tuple[int, ...], name: str) -> tuple[int, ...]:
-    """The dims of `large` that broadcasting added to `small`, or stretched from size 1."""
-    padded = (None,) * (len(large) - len(small)) + tuple(small)
-    if len(padded) > len(large) or any(n not in (None, 1, size) for n, size in zip(padded, large, strict=True)):
-        raise ShapeError(
-            f"A rule of {name} returned a gradient of shape {tuple(large)} for an input of shape {tuple(small)}. "
-            "They must match: is a transpose or a reshape missing?"
-        )
-    return tuple(dim for dim, size in enumerate(large) if padded[dim] != size)
+# The core's chain_rule, or a function that wraps it, to watch it or to run it on other values.
+StepFunction: TypeAlias = Callable[[Any, Array, list[Any], Parents], Shares]
 
 
 def walk(
-    seeds: dict[Node, Array],
-    wanted: Collection[Node] | None = None,
-    step: Step = chain_rule,
-    release: bool = False,
-    strict: bool = False,
+    seeds: dict[Node, Array], wanted: Collection[Node] | None = None, step: StepFunction = chain_rule
 ) -> Iterator[tuple[Node, Array]]:
-    """Yield each node with its gradient, given the gradients of the outputs.
-
-    Everything that used a node is newer than it, so by its turn its gradient is complete.
-    With `wanted`, only the paths that lead to those nodes are followed. `release` frees each
-    node's large arrays on the way, and `strict` refuses a node that an earlier walk released.
-    """
-    nodes = history(seeds)
-    needed = None if wanted is None else _descendants(wanted, nodes)
-    totals = dict(seeds)
-    lost: dict[int, Any] = {}
-    for node in reversed(nodes):
-        grad = totals.pop(node, None)
-        if grad is None:
-            continue
-        if isinstance(grad, Deferred):  # some rules put off their work until now
-            grad = settle(grad, node)
-        yield node, grad
-        parents = node.parents if needed is None else _among(needed, node.parents)
-        if not parents:  # the gradient goes no further
-            continue
-        if node.released and strict and not node.reusable:
-            raise already_released(node.op)
-        for i, share in step(node, grad, node.intact_values(), parents):
-            parent: Any = parents[i]
-            totals[parent] = totals[parent] + share if parent in totals else share  # where branches meet, they add
-        if release:
-            node.release(lost)
+    """Yield each node with its gradient. No `.grad` changes, and the graph stays as it is."""
+    return GuardedPass(seeds, wanted, step).walk()
 
 
-def _among(needed: set[Node], parents: Parents) -> Parents:
-    return () if needed.isdisjoint(parents) else [parent if parent in needed else None for parent in parents]
+class GuardedPass(BackwardPass):
+    """With `wanted`, only the paths that lead to those nodes are followed."""
+
+    def __init__(self, seeds: dict[Node, Array], wanted: Collection[Node] | None, step: StepFunction) -> None:
+        super().__init__(seeds)
+        self.wanted, self.chain_rule = wanted, step
+        self.needed = None if wanted is None else _descendants(wanted, self.nodes)
+        self.own_totals: set[Node] = set()  # the nodes whose total is an array that this pass made, and may change
+
+    def step(self, node: Node, grad: Array) -> None:
+        parents = node.parents
+        if self.needed is not None:
+            parents = [parent if parent in self.needed else None for parent in parents]
+            if not any(parents):
+                return
+        try:
+            for position, share in self.chain_rule(node, grad, node.intact_values(), parents):
+                if type(share) is ops.Patch:
+                    self.add_patch(parents[position], share)
+                elif type(share) is ops.Hole:
+                    self.add_hole(parents[position], share, self.is_last_reader(node))
+                else:
+                    self.add(parents[position], share)
+        except LostValueError as lost:
+            raise overwritten(node.op, lost) from None
+        except (AttributeError, IndexError, TypeError, ShapeError) as error:
+            error.add_note(rule_advice(node.op, error))
+            raise
+
+    # T slices of an array, or T writes to it, must cost one pass over that array and not T passes.
+
+    def add_patch(self, node: Any, patch: ops.Patch) -> None:
+        if node not in self.totals:
+            self.totals[node] = np.zeros_like(patch.values, shape=patch.shape, order="C")
+        elif node not in self.own_totals or not patch.shape:
+            self.totals[node] = _copied(self.totals[node])
+        self.own_totals.add(node)
+        ops.add_at(self.totals[node], patch.key, patch.values)
+
+    def add_hole(self, node: Any, hole: ops.Hole, may_change: bool) -> None:
+        share = hole.values if may_change and hole.values.ndim else _copied(hole.values)
+        share[hole.key] = 0
+        if node not in self.totals:
+            self.own_totals.add(node)
+        self.add(node, share)
+
+    def is_last_reader(self, node: Node) -> bool:
+        """Once this node's step is over, is its gradient of no more use to anyone?"""
+        is_kept = node.tensor() is not None or (self.wanted is not None and node in self.wanted)
+        return node in self.own_totals and not is_kept
+
+
+def _copied(grad: Array) -> Array:
+    """A copy that can be written to, as a NumPy scalar cannot."""
+    return grad[...].copy()
 
 
 def _descendants(ancestors: Collection[Node], nodes: list[Node]) -> set[Node]:

@@ -1,13 +1,12 @@
 """Random tensors. After `manual_seed` they hold the same numbers as PyTorch's."""
 
-import math
 from typing import Any
 
 import numpy as np
 
+from .. import ops
 from .creation import leaf, zeros
 from .generator import Generator, default_generator
-from .methods.base import sizes
 from .public import Tensor
 
 
@@ -37,7 +36,9 @@ def normal(mean: Any = 0.0, std: Any = 1.0, size: Any = None, *, requires_grad: 
             raise TypeError("normal needs to know how many numbers to draw. Pass size=(...).")
         size, options = np.broadcast_shapes(*(x.shape for x in tensors)), {"dtype": tensors[0].dtype, **options}
     mean, std = (x.detach() if isinstance(x, Tensor) else x for x in (mean, std))
-    if not np.all(std >= 0):
+    if isinstance(std, Tensor):
+        ops.check_any((std >= 0).all(), message="A standard deviation cannot be negative. Pass ones of 0 or more.")
+    elif not np.all(std >= 0):
         raise ValueError(f"A standard deviation cannot be {std}. Pass one of 0 or more.")
     return randn(size, **options).mul_(std).add_(mean).requires_grad_(requires_grad)
 
@@ -50,16 +51,19 @@ def randint(
         low, high, size = 0, low, high if size is None else size
     if not isinstance(size, tuple | list):
         raise TypeError(f"randint needs its size as a tuple, as in randint(0, 10, (3,)), not {size!r}.")
-    shape = sizes([size])
-    return leaf(
-        (generator or default_generator).integers(math.prod(shape), int(low), int(high)).reshape(shape), **options
-    )
+    like = zeros(size, dtype=np.int64)
+    drawn = ops.draw_integers(like, generator=generator or default_generator, low=int(low), high=int(high))
+    return _finished(drawn, **options)
+
+
+def _finished(drawn: Tensor, dtype: Any = None, **options: Any) -> Tensor:
+    return leaf(drawn.to(dtype=dtype)._array, **options)
 
 
 def randperm(n: int, *, generator: Generator | None = None, **options: Any) -> Tensor:
     if n < 0:
         raise ValueError(f"randperm shuffles 0 to n − 1, so n cannot be {n}.")
-    return leaf((generator or default_generator).permutation(n), **options)
+    return _finished(ops.draw_permutation(zeros(n), generator=generator or default_generator), **options)
 
 
 def get_rng_state() -> Tensor:
@@ -68,4 +72,4 @@ def get_rng_state() -> Tensor:
 
 
 def set_rng_state(new_state: Tensor) -> None:
-    default_generator.restore(new_state._array)
+    default_generator.restore(new_state._read())

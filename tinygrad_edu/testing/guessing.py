@@ -40,7 +40,7 @@ def guess_inputs(func: Callable[..., Any]) -> st.SearchStrategy[Any]:
 
 def _arity(func: Any) -> int:
     if isinstance(func, Op) and not callable(func.rules):
-        return len(func.rules)
+        return len(func.rules or [None])
     return sum(p.default is p.empty for p in parameters_of(func)) or 1
 
 

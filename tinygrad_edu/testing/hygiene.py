@@ -10,7 +10,7 @@ from ..autograd.checking.sandbox import Sandbox
 from ..autograd.checking.subject import floats_in
 from ..ops import Array
 from ..tensor import Tensor
-from ..tensor.backward import backward
+from ..tensor.gradients import backward
 
 
 def memory_fault(

@@ -13,7 +13,7 @@ def parameters_of(func: Any) -> list[inspect.Parameter]:
     """The positional parameters of a function, Module, Op or `Function.apply`, as its author wrote them."""
     skip, owner = 0, getattr(func, "__self__", None)
     if isinstance(func, Op):
-        rules = [func.rules] if callable(func.rules) else func.rules
+        rules = [func.rules] if callable(func.rules) else func.rules or []
         func, skip = next(filter(None, rules), None), 2  # grad and out
     elif isinstance(owner, type) and issubclass(owner, Function):
         func, skip = owner.forward, not owner.setup_context  # ctx

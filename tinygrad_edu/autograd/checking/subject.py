@@ -9,7 +9,8 @@ import numpy as np
 
 from ...ops import Array, Op
 from ...tensor import Node, Parents, Shares, Tensor, chain_rule, walk
-from ...tensor.backward import grad
+from ...tensor.errors import rule_advice
+from ...tensor.gradients import grad
 from ...tensor.modes import no_grad
 from .sandbox import Sandbox
 
@@ -124,7 +125,8 @@ def _guarded(node: Node, gradient: Array, values: list[Any], parents: Parents) -
     try:
         shares = chain_rule(node, gradient, values, parents)
     except Exception as error:
-        raise BrokenRule(f"The backward step of {node.op.name} raised {type(error).__name__}: {error}") from error
+        told = f"The backward step of {node.op.name} raised {type(error).__name__}: {error}"
+        raise BrokenRule(f"{told}. {rule_advice(node.op, error)}") from error
     if before != [x.tobytes() for x in arrays]:
         raise BrokenRule(f"A rule of {node.op.name} writes to an array that others share. Use a * b, not a *= b.")
     return shares

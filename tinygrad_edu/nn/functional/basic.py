@@ -3,29 +3,26 @@
 import math
 from typing import Any
 
-import numpy as np
-
 from ... import ops
 from ...tensor import Tensor
-from ...tensor.creation import as_tensor, leaf
+from ...tensor.creation import as_tensor
 from ...tensor.errors import ShapeError
 from ...tensor.functions import tanh, where
 from ...tensor.generator import default_generator
-from ...tensor.methods.base import NO_OPTIONS
 from ...tensor.methods.indexing import positions
 
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """input @ weightᵀ + bias"""
-    if weight._array.ndim == 1:
+    if weight.ndim == 1:
         return input @ weight if bias is None else input @ weight + bias
-    return weight._apply(ops.linear, (input, weight, bias), NO_OPTIONS)
+    return ops.linear(input, weight, bias)
 
 
 def embedding(input: Tensor, weight: Tensor, padding_idx: int | None = None) -> Tensor:
     """The row of `weight` for each token. The padding row is never trained."""
     tokens = positions(input, len(weight), "Token")
-    rows = weight[input] if tokens.ndim else weight[input].clone()
+    rows = weight[tokens] if tokens.ndim else weight[tokens[None]][0]
     if padding_idx is None:
         return rows
     return rows.where((tokens != padding_idx % len(weight))[..., None], rows.detach())
@@ -33,13 +30,11 @@ def embedding(input: Tensor, weight: Tensor, padding_idx: int | None = None) -> 
 
 def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
     """For each label, a row of zeros with a 1 at that position."""
-    labels = as_tensor(tensor)._array
-    if num_classes == -1 and not labels.size:
+    labels = as_tensor(tensor)
+    if num_classes == -1 and not labels.numel():
         raise ShapeError("With no labels, the number of classes cannot be inferred. Pass num_classes.")
-    n = int(labels.max()) + 1 if num_classes == -1 else num_classes
-    rows = np.zeros((labels.size, n), np.int64)
-    rows[np.arange(labels.size), positions(labels, n, "Label").ravel()] = 1
-    return leaf(rows.reshape(*labels.shape, n))
+    classes = int(labels.max()) + 1 if num_classes == -1 else num_classes
+    return ops.one_hot(positions(labels, classes, "Label"), classes=classes)
 
 
 def relu(input: Tensor, inplace: bool = False) -> Tensor:
@@ -47,7 +42,8 @@ def relu(input: Tensor, inplace: bool = False) -> Tensor:
 
 
 def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
-    return input._update(leaky_relu, negative_slope) if inplace else input.where(input > 0, input * negative_slope)
+    result = input.where(input > 0, input * negative_slope)
+    return input.copy_(result) if inplace else result
 
 
 def gelu(input: Tensor, approximate: str = "none") -> Any:
@@ -84,8 +80,7 @@ def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool 
         raise ValueError(f"Dropout's p is a probability, from 0 to 1, not {p}.")
     if not training or p == 0:
         return input
-    scale = np.zeros_like(input._array, input._float_dtype(), "K" if input.ndim == 3 else "C")
-    if p < 1:  # filled in memory order, as PyTorch does for a batch-first RNN's output
-        scale.ravel("K")[:] = default_generator.uniform(scale.size) < 1 - p
-        scale /= 1 - p
-    return input.mul_(leaf(scale)) if inplace else input * leaf(scale)
+    if not input.is_floating_point():
+        raise TypeError(f"Dropout scales what it keeps, so it takes floats, not {input.dtype}. Call .float() first.")
+    scale = ops.draw_dropout(input, generator=default_generator, p=p)
+    return input.mul_(scale) if inplace else input * scale

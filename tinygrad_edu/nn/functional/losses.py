@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ... import ops
-from ...tensor import Tensor
+from ...tensor import Tensor, holds, node_of
 from ...tensor.arrays import TUPLE_ADVICE
 from ...tensor.creation import as_tensor
 from ...tensor.errors import ShapeError, users_frame
@@ -34,8 +34,8 @@ def smooth_l1_loss(input: Tensor, target: Tensor, *, reduction: str = "mean", be
 
 def binary_cross_entropy(input: Tensor, target: Tensor, weight: Any = None, *, reduction: str = "mean") -> Tensor:
     """−y·log(p) − (1 − y)·log(1 − p), for probabilities p."""
-    _check_probabilities(input, "input", "Apply sigmoid first, or use BCEWithLogitsLoss.")
-    _check_probabilities(target := _matching(input, target), "target", "Label the classes 0 and 1.")
+    target = _binary_target(input, target)
+    ops.check_probabilities(input, what="input", remedy="Apply sigmoid first, or use BCEWithLogitsLoss.")
     return _reduce(_weighted(ops.bce(input, target), weight), reduction)
 
 
@@ -43,7 +43,7 @@ def binary_cross_entropy_with_logits(
     input: Tensor, target: Tensor, weight: Any = None, *, reduction: str = "mean", pos_weight: Any = None
 ) -> Tensor:
     """The same loss for p = sigmoid(input), and exact however large the input is."""
-    _check_probabilities(target := _matching(input, target), "target", "Label the classes 0 and 1.")
+    target = _binary_target(input, target)
     _warn_if_squashed(input, ops.sigmoid)
     if reduction == "mean" and weight is None and pos_weight is None and input.ndim == target.ndim and input.numel():
         return ops.mean_bce_with_logits(input, target)
@@ -77,7 +77,7 @@ def cross_entropy(
     if not 0 <= label_smoothing <= 1:
         raise ValueError(f"label_smoothing is a share, from 0 to 1, not {label_smoothing}.")
     target = target if isinstance(target, Tensor) else as_tensor(target)
-    if target._array.shape == input._array.shape and input.ndim and target.is_floating_point():
+    if target.is_floating_point() and target.shape == input.shape and input.ndim:
         dim = min(1, input.ndim - 1)
         shares = target * (1 - label_smoothing) + label_smoothing / input.shape[dim]
         shares = (
@@ -99,40 +99,47 @@ def _by_label(
     loss: Any, input: Tensor, target: Any, weight: Any, ignore_index: int, reduction: str, weighted: bool = False
 ) -> Tensor:
     """Apply `loss(rows, labels)` to scores with the classes along dim 1. `weighted`: it applies the weights."""
-    labels, shape = target._array if isinstance(target, Tensor) else np.asarray(target), input._array.shape
-    if input._array.dtype.kind != "f":
+    labels, shape = target if isinstance(target, Tensor) else as_tensor(target), tuple(input.shape)
+    if not input.is_floating_point():
         raise TypeError("Scores are floats, but these are integers. The order is (scores, labels), with no argmax.")
-    labels = labels.reshape(()) if len(shape) == labels.size == 1 else labels
+    labels = labels.reshape(()) if len(shape) == 1 and labels.numel() == 1 else labels
     if not shape or labels.shape != (shape[:1] + shape[2:] if len(shape) > 1 else ()):
         raise ShapeError(
-            f"Scores of shape {shape} do not fit labels of shape {labels.shape}. Scores are (batch, classes, ...) "
-            "and labels are class numbers, (batch, ...). Squeeze a column of labels, take argmax(1) of one-hot ones, "
-            "or reshape a sequence's scores to (-1, classes)."
+            f"Scores of shape {shape} do not fit labels of shape {tuple(labels.shape)}. Scores are "
+            "(batch, classes, ...) and labels are class numbers, (batch, ...). Squeeze a column of labels, "
+            "take argmax(1) of one-hot ones, or reshape a sequence's scores to (-1, classes)."
         )
     if shape[1:] == (1,):
         message = "With one column of scores there is one class, so nothing to learn. For two, use BCEWithLogitsLoss."
         warnings.warn(message, stacklevel=users_frame()[1])
-    if weight is None and len(shape) == 2 and labels.size and labels.dtype.kind == "i":
-        low, high = ops.span(labels)
-        if ignore_index < 0 <= low and high < shape[1]:  # the usual case: every label counts, and equally
-            fused = loss is ops.cross_entropy and reduction == "mean"
-            return ops.mean_cross_entropy(input, target) if fused else _reduce(loss(input, target), reduction)
+    if weight is None and len(shape) == 2 and holds(_all_count, labels, shape[1], ignore_index):
+        is_fused = loss is ops.cross_entropy and reduction == "mean"
+        return ops.mean_cross_entropy(input, labels) if is_fused else _reduce(loss(input, labels), reduction)
 
     rows = input.reshape(1, -1) if len(shape) == 1 else input.permute(0, *range(2, len(shape)), 1).flatten(0, -2)
-    kept = labels.ravel() != ignore_index
-    safe = positions(np.where(kept, labels.ravel(), 0), rows.shape[1], "Label")
-    counts = as_tensor(kept, input.dtype) * (1 if weight is None else _class_weights(weight, input)[safe])
-    losses = where(kept, loss(rows, safe), 0) * (1 if weighted else counts)
-    if reduction != "mean" or not labels.size:
+    kept = labels.flatten() != ignore_index
+    safe = positions(labels.flatten().where(kept, 0), rows.shape[1], "Label")
+    counts = kept.to(input.dtype) if weight is None else kept * _class_weights(weight, input)[safe]
+    losses = where(kept, loss(rows, safe), 0)
+    if weight is not None and not weighted:
+        losses = losses * counts
+    if reduction != "mean" or not labels.numel():
         return _reduce(losses.reshape(labels.shape), reduction)
-    if not counts.any():
-        raise ValueError("No example counts towards this mean loss: all are ignored or weigh 0. Skip such a batch.")
+    ops.check_any(
+        counts, message="No example counts towards this mean loss: all are ignored or weigh 0. Skip such a batch."
+    )
     return losses.sum() / counts.sum()
+
+
+def _all_count(labels: ops.Array, classes: int, ignore_index: int) -> bool:
+    """The usual case: there are labels, each names a class, and none is to be ignored."""
+    low, high = ops.span(labels)
+    return bool(labels.size and labels.dtype.kind == "i" and ignore_index < 0 <= low and high < classes)
 
 
 def _reduce(losses: Tensor, reduction: str) -> Tensor:
     if reduction == "mean":
-        if not losses._array.size:
+        if not losses.numel():
             raise ValueError("The mean loss of an empty batch is undefined. Check how the batches are sliced.")
         return losses.mean()
     if reduction not in ("sum", "none"):
@@ -142,27 +149,29 @@ def _reduce(losses: Tensor, reduction: str) -> Tensor:
 
 def _checked(input: Any) -> Tensor:
     if not isinstance(input, Tensor):
-        advice = (
-            "Does forward end with a return?"
-            if input is None
-            else TUPLE_ADVICE
-            if isinstance(input, tuple)
-            else "Use tg.tensor."
-        )
+        advice = TUPLE_ADVICE if isinstance(input, tuple) else "Use tg.tensor."
+        if input is None:
+            advice = "Does forward end with a return?"
         raise TypeError(f"A loss takes the model's output as a tensor, but got {type(input).__name__}. {advice}")
     return input
 
 
 def _matching(input: Tensor, target: Any) -> Tensor:
     target = target if isinstance(target, Tensor) else as_tensor(target)
-    have, want = _checked(input)._array.shape, target._array.shape
+    have, want = tuple(_checked(input).shape), tuple(target.shape)
     if have != want and tuple(dropwhile(_is_one, have)) != tuple(dropwhile(_is_one, want)):
         raise ShapeError(
             f"Predictions of shape {have} do not match targets of shape {want}. Broadcasting them would compare "
             "every prediction with every target. Reshape one, as in target.reshape(prediction.shape)."
         )
-    is_whole = input._array.dtype.kind != "f" and target._array.dtype.kind != "f"
+    is_whole = not input.is_floating_point() and not target.is_floating_point()
     return target * 1.0 if is_whole else target  # a difference of bytes would wrap round
+
+
+def _binary_target(input: Tensor, target: Any) -> Tensor:
+    target = _matching(input, target)
+    ops.check_probabilities(target, what="target", remedy="Label the classes 0 and 1.")
+    return target
 
 
 def _weighted(losses: Tensor, weight: Any) -> Tensor:
@@ -191,16 +200,11 @@ def _unless_zero(factor: Tensor, x: Tensor) -> Any:
     return x.masked_fill((factor == 0) & x.isinf(), 0)
 
 
-def _check_probabilities(x: Tensor, name: str, remedy: str) -> None:
-    low, high = ops.span(x._array)
-    if low < 0 or high > 1:
-        raise ValueError(f"The {name} must lie from 0 to 1, but spans {low:.4g} to {high:.4g}. {remedy}")
-
-
 def _warn_if_squashed(
     input: Tensor, squash: ops.Op, wanted: str = "raw scores, and applies it again. Remove it"
 ) -> None:
-    if _checked(input)._node and input._node.op is squash:  # type: ignore[union-attr]
+    node = node_of(_checked(input))
+    if node is not None and node.op is squash:
         warnings.warn(
             f"This loss was given the output of {squash.name}, but it takes {wanted}.", stacklevel=users_frame()[1]
         )

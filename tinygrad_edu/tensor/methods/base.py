@@ -1,23 +1,25 @@
-"""What all the topics build on: a tensor's shape and dtype, and how arguments are spelled."""
+"""What all the topics build on: a tensor's state, its shape and dtype, and how arguments are spelled."""
 
 import functools
 import math
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 import numpy as np
 
-from ...ops import Array, Op
+from ... import core
+from ...core import Array, Op
 from .. import dtypes
 from ..arrays import to_array
 from ..devices import CPU
 from ..graph import Node
+from ..modes import report_escape
 from ..printing import style
-from .sharing import Sharing
 
 Result = TypeVar("Result")
 NO_OPTIONS: dict[str, Any] = {}
+NO_AXES: list[int] = []  # NumPy's axis=(). To PyTorch, any other empty list of dims means all of them.
 
 
 class Size(tuple[int, ...]):
@@ -49,13 +51,27 @@ def named(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
     return method
 
 
+def unary(op: Op) -> Callable[[Any], Any]:
+    return named(op.name, lambda self: self._apply(op, (self,), NO_OPTIONS))
+
+
+def binary(op: Op) -> Callable[[Any, Any], Any]:
+    return named(op.name, lambda self, other: self._apply(op, (self, other), NO_OPTIONS))
+
+
+def reflected(op: Op) -> Callable[[Any, Any], Any]:
+    """For `2 - x`, Python asks x, with the operands the other way round."""
+    return lambda self, other: self._apply(op, (other, self), NO_OPTIONS)
+
+
 def numpy_spelling(method: Callable[..., Result]) -> Callable[..., Result]:
     """Let `axis` and `keepdims` stand for `dim` and `keepdim`."""
 
     @functools.wraps(method)
     def respelled(*args: Any, **kwargs: Any) -> Result:
         if "axis" in kwargs:
-            kwargs["dim"] = kwargs.pop("axis")
+            axis = kwargs.pop("axis")
+            kwargs["dim"] = NO_AXES if isinstance(axis, tuple) and not axis else axis
         if "keepdims" in kwargs:
             kwargs["keepdim"] = kwargs.pop("keepdims")
         if kwargs.get("out", 0) is None:  # np.sum(x) and its kin pass this
@@ -65,15 +81,31 @@ def numpy_spelling(method: Callable[..., Result]) -> Callable[..., Result]:
     return respelled
 
 
-class Base(Sharing):
+class Base(core.Tensor):
+    _array: Array  # an ndarray, or a NumPy scalar until something needs its memory
+    _grad: Any = None  # a tensor, or the array from a backward pass until the tensor is asked for
+    _leaf: Node | None = None  # its node as a leaf, which is kept while it is frozen
+    _recipe: Any = None  # how it was made, if it is not tracked
+    _shared = False  # another tensor or array may use the same memory
+    _borrowed = False  # NumPy code can write to the memory, and we would not know
+    _base: Any = None  # for a view, the tensor that it is a view of
+    _last_write: Node | None = None  # the last recorded write to the memory that it knows of
+
     device = CPU
 
-    @staticmethod
-    def _wrap(array: Array, node: Node | None = None) -> Any:
-        raise NotImplementedError
+    if TYPE_CHECKING:
 
-    def _apply(self, op: Op, inputs: Sequence[Any], options: dict[str, Any]) -> Self:
-        raise NotImplementedError
+        def __getattr__(self, name: str) -> Any:
+            """A topic may call any other topic's methods, since only `Tensor`, which has them all, is ever made."""
+
+        def __getitem__(self, key: Any) -> Self: ...
+
+        def __sub__(self, other: Any) -> Any: ...
+
+    def _read(self) -> Array:
+        """The numbers, for any use but an op or a write. A watcher can follow them no further."""
+        report_escape("takes the numbers out of a tensor")
+        return self._array
 
     def _op(self, op: Op, *others: Any, **options: Any) -> Self:
         return self._apply(op, (self, *others), options)
@@ -118,6 +150,8 @@ class Base(Sharing):
 
     def _dims(self, dim: Any) -> tuple[int, ...]:
         """One dim, several, or with None all of them."""
+        if dim is NO_AXES:
+            return ()
         if dim is None or (isinstance(dim, tuple | list) and not dim):
             return tuple(range(self._array.ndim))
         dims = tuple(map(self._dim, dim)) if isinstance(dim, tuple | list) else (self._dim(dim),)

@@ -1,71 +1,49 @@
 """Comparisons, logic and floor division: what has no gradient to give."""
 
-import operator
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
-from ...ops import Op
-from ...ops.elementwise import whole_division
-from ..arrays import to_operand
-from ..dtypes import promote
-from ..errors import misfit
-from .base import NO_OPTIONS, named
-from .shapes import Shapes
+from ... import ops
+from ...core import Op
+from ..arrays import to_array
+from .base import NO_OPTIONS, Base, named, reflected, unary
 
 
-def _untracked(function: Callable[..., Any], reflected: bool = False) -> Callable[..., Any]:
-    """A method for a function that has no gradient to give, such as a comparison."""
-    op = Op(function.__name__, function, [function] * 2, integers=True)  # never recorded: it is for `promote`
-
-    def method(self: Any, *others: Any, other: Any = ...) -> Any:
-        others = others if other is ... else (other,)
-        if others and (others[0] is None or isinstance(others[0], str)):
+def _comparison(op: Op) -> Callable[..., Any]:
+    def method(self: Base, other: Any) -> Any:
+        if other is None or isinstance(other, str):  # as in `x in (None, "text")`
             return NotImplemented
-        values = [
-            self._array,
-            *(x._array if isinstance(x, Shapes) else to_operand(x, self._array.dtype) for x in others),
-        ]
-        values = values[::-1] if reflected else values
-        alike = getattr(values[0], "dtype", None) is getattr(values[-1], "dtype", None)
-        try:
-            return self._wrap(function(*(values if alike else promote(op, values))))
-        except ValueError as error:
-            raise misfit(op, values, NO_OPTIONS, error) from None
+        return self._apply(op, (self, other), NO_OPTIONS)
 
     return named(op.name, method)
 
 
-def floor_divide(a: Any, b: Any) -> Any:
-    return whole_division(operator.floordiv, a, b)
-
-
-class Comparisons(Shapes):
-    __floordiv__, __rfloordiv__ = _untracked(floor_divide), _untracked(floor_divide, reflected=True)
-    __eq__ = eq = _untracked(np.equal)
-    __ne__ = ne = _untracked(np.not_equal)
-    __lt__ = lt = _untracked(np.less)
-    __le__ = le = _untracked(np.less_equal)
-    __gt__ = gt = _untracked(np.greater)
-    __ge__ = ge = _untracked(np.greater_equal)
-    __and__ = __rand__ = _untracked(operator.and_)
-    __or__ = __ror__ = _untracked(operator.or_)
-    __xor__ = __rxor__ = _untracked(operator.xor)
-    __invert__ = _untracked(operator.invert)
-    logical_and = _untracked(np.logical_and)
-    logical_or = _untracked(np.logical_or)
-    logical_not = _untracked(np.logical_not)
-    isnan = _untracked(np.isnan)
-    isinf = _untracked(np.isinf)
-    isfinite = _untracked(np.isfinite)
+class Comparisons(Base):
+    __floordiv__, __rfloordiv__ = _comparison(ops.floor_divide), reflected(ops.floor_divide)
+    __eq__ = eq = _comparison(ops.equal)
+    __ne__ = ne = _comparison(ops.not_equal)
+    __lt__ = lt = _comparison(ops.less)
+    __le__ = le = _comparison(ops.less_equal)
+    __gt__ = gt = _comparison(ops.greater)
+    __ge__ = ge = _comparison(ops.greater_equal)
+    __and__ = __rand__ = _comparison(ops.bitwise_and)
+    __or__ = __ror__ = _comparison(ops.bitwise_or)
+    __xor__ = __rxor__ = _comparison(ops.bitwise_xor)
+    __invert__ = unary(ops.bitwise_not)
+    logical_and = _comparison(ops.logical_and)
+    logical_or = _comparison(ops.logical_or)
+    logical_not = unary(ops.logical_not)
+    isnan = unary(ops.isnan)
+    isinf = unary(ops.isinf)
+    isfinite = unary(ops.isfinite)
     __hash__ = object.__hash__  # == compares numbers, but as a key a tensor is only itself
 
     def isclose(self, other: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False) -> Any:
-        return self._wrap(np.isclose(self._array, getattr(other, "_array", other), rtol, atol, equal_nan))
+        return self._op(ops.isclose, other, rtol=rtol, atol=atol, equal_nan=equal_nan)
 
     def allclose(self, other: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False) -> bool:
-        return bool(self.isclose(other, rtol, atol, equal_nan)._array.all())
+        return bool(self.isclose(other, rtol, atol, equal_nan).all())
 
     def equal(self, other: Any) -> bool:
-        return np.array_equal(self._array, getattr(other, "_array", other))
+        other = other if isinstance(other, Base) else self._wrap(to_array(other, floats=self._array.dtype))
+        return self.shape == other.shape and bool((self == other).all())

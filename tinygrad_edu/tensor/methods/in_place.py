@@ -8,17 +8,17 @@ import numpy as np
 from ... import ops
 from ...ops import Op
 from ..arrays import to_array
+from ..modes import run
 from .base import Base, numpy_spelling
-from .writes import Writes
 
 
 def _in_place(op: Op, ufunc: np.ufunc) -> Callable[[Any, Any], Any]:
-    def method(self: Writes, other: Any) -> Writes:
+    def method(self: Base, other: Any) -> Base:
         if self._must_record(other):
             return self._update(op, other)
         array, value = self._writable(), self._numbers(other)
         try:
-            ufunc(array, value, array)
+            run(ufunc, array, value, array)
         except (TypeError, ValueError):  # it does not fit: the long way round will say why
             return self._update(op, other)
         self._written()
@@ -32,7 +32,7 @@ def _updating(name: str) -> Callable[..., Any]:
     return lambda self, *args, **kwargs: self._update(lambda x, *args: getattr(x, name)(*args, **kwargs), *args)
 
 
-class InPlace(Writes):
+class InPlace(Base):
     __iadd__ = _in_place(ops.add, np.add)
     __isub__ = _in_place(ops.sub, np.subtract)
     __imul__ = mul_ = _in_place(ops.mul, np.multiply)
@@ -45,19 +45,19 @@ class InPlace(Writes):
 
     def __setitem__(self, key: Any, value: Any) -> None:
         target, parts = self._parse(key)
-        target._write(tuple(part._array if isinstance(part, Base) else part for part in parts), value)
+        target._write(parts, value)
 
     @property
     def data(self) -> Any:
         """The same memory, untracked. Assign to it to give the tensor new numbers."""
-        return self.detach()  # type: ignore[attr-defined]
+        return self.detach()
 
     @data.setter
     def data(self, value: Any) -> None:
         value = value if isinstance(value, Base) else self._wrap(to_array(value, floats=self._array.dtype))
         if self._node and not value.dtype.is_floating_point:
             raise TypeError(f"A tracked tensor holds floats, not {value.dtype}. Convert the data with .float().")
-        self._array = value._exposed()
+        self._array, self._recipe = value._exposed(), None
         value._lend(self)
 
     def add_(self, other: Any, *, alpha: float = 1) -> Any:
@@ -80,9 +80,6 @@ class InPlace(Writes):
 
     def zero_(self) -> Self:
         return self._write((...,), 0)
-
-    def _clear_grad(self, set_to_none: bool) -> None:
-        self._grad = None if set_to_none or self._grad is None else self.grad.detach_().zero_()  # type: ignore[attr-defined]
 
     @numpy_spelling
     def scatter_(self, dim: int, index: Any, src: Any = None, *, value: Any = None) -> Self:

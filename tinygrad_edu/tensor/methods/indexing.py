@@ -48,15 +48,13 @@ class Indexing(Base):
 
     def _grid(self, dim: int, index: Any) -> tuple[Any, ...]:
         """The index that takes `index` along dim, and each element's own position along the rest."""
-        dim, shape = self._dim(dim), self._array.shape
-        if max(np.ndim(index), 1) != max(len(shape), 1) or any(
-            n > shape[d] for d, n in enumerate(np.shape(index)) if d != dim
-        ):
+        dim, shape, picked = self._dim(dim), self._array.shape, tuple(np.shape(index))
+        if max(len(picked), 1) != max(len(shape), 1) or any(n > shape[d] for d, n in enumerate(picked) if d != dim):
             raise ShapeError(
-                f"An index of shape {tuple(np.shape(index))} does not fit shape {shape}. It needs as many dims, "
+                f"An index of shape {picked} does not fit shape {shape}. It needs as many dims, "
                 f"none of them larger except dim {dim}. Is an unsqueeze missing?"
             )
-        grid = np.indices(np.shape(index), sparse=True)
+        grid = np.indices(picked, sparse=True)
         return (*grid[:dim], positions(index, shape[dim]), *grid[dim + 1 :]) if shape else ()
 
     @numpy_spelling
@@ -76,20 +74,16 @@ class Indexing(Base):
         return self[tuple(slice(None, None, -1 if d in flipped else 1) for d in range(self.ndim))]._op(ops.clone)
 
     def nonzero(self, *, as_tuple: bool = False) -> Any:
-        found = self._wrap(np.argwhere(self._array))
+        found = self._wrap(np.argwhere(self._read()))
         return tuple(found[:, dim] for dim in range(self.ndim)) if as_tuple else found
 
 
 def positions(index: Any, size: int, what: str = "Index") -> Any:
-    """An array of integers from 0 to size − 1, or an error. A negative one must not wrap round."""
-    array = np.asarray(index._array if isinstance(index, Base) else index)
-    if array.dtype.kind not in "iu":
-        raise TypeError(f"{what} values must be integers, not {array.dtype}. Convert them with .long().")
-    low, high = ops.span(array)
-    if array.size and (low < 0 or high >= size):
-        bad = array[(array < 0) | (array >= size)].flat[0]
-        raise IndexError(f"{what} {bad} is out of range: there are {size}, so count them from 0 to {size - 1}.")
-    return array
+    """The index, as a tensor or an array, once it is known to hold integers from 0 to size − 1."""
+    if not isinstance(index, Base):
+        index = np.asarray(index)
+    ops.check_positions(index, size=size, what=what)
+    return index.long() if isinstance(index, Base) else index
 
 
 def _index_part(part: Any) -> Any:
@@ -100,7 +94,9 @@ def _index_part(part: Any) -> Any:
         )
     if type(part) in PLAIN and type(part) is not float:
         return part
-    array = part._array if isinstance(part, Base) else part if type(part) is np.ndarray else to_array(part)
+    if not isinstance(part, Base) and type(part) is not np.ndarray:
+        part = to_array(part)
+    array = part._array if isinstance(part, Base) else part
     if isinstance(part, Base) and array.dtype == np.uint8:
         raise IndexError("An index of uint8 could be a mask or positions. Say which, with .bool() or .long().")
     if array.dtype.kind == "f":
@@ -109,7 +105,7 @@ def _index_part(part: Any) -> Any:
                 f"An index holds integers or booleans, not {array.dtype}. Convert it with .long() or int()."
             )
         return array.astype(int)
-    return array.item() if not array.ndim else part if isinstance(part, Base) else array
+    return part if array.ndim else part.item()
 
 
 def _only_integer(part: Any) -> list[Any]:

@@ -1,66 +1,51 @@
 """Operators, elementwise functions and matrix products."""
 
 import math
-from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 
 from ... import ops
-from ...ops import Op
 from ..errors import ShapeError
-from .base import NO_OPTIONS, Base, named
-from .comparisons import Comparisons
+from .base import NO_OPTIONS, Base, binary, reflected, unary
 
 
-def _unary(op: Op) -> Callable[[Any], Any]:
-    return named(op.name, lambda self: self._apply(op, (self,), NO_OPTIONS))
+class Maths(Base):
+    __add__, __radd__ = binary(ops.add), reflected(ops.add)
+    __sub__, __rsub__ = binary(ops.sub), reflected(ops.sub)
+    __mul__ = mul = multiply = binary(ops.mul)
+    __truediv__, __rtruediv__ = binary(ops.div), reflected(ops.div)
+    __mod__, __rmod__ = binary(ops.remainder), reflected(ops.remainder)
+    __pow__, __rpow__ = binary(ops.power), reflected(ops.power)
+    __matmul__, __rmatmul__ = binary(ops.matmul), reflected(ops.matmul)
+    __neg__ = neg = unary(ops.neg)
+    __abs__ = abs = unary(ops.absolute)
 
+    remainder = binary(ops.remainder)
+    matmul = binary(ops.matmul)
+    maximum = binary(ops.maximum)
+    minimum = binary(ops.minimum)
 
-def _binary(op: Op) -> Callable[[Any, Any], Any]:
-    return named(op.name, lambda self, other: self._apply(op, (self, other), NO_OPTIONS))
-
-
-def _reflected(op: Op) -> Callable[[Any, Any], Any]:
-    return lambda self, other: self._apply(op, (other, self), NO_OPTIONS)
-
-
-class Maths(Comparisons):
-    __add__, __radd__ = _binary(ops.add), _reflected(ops.add)
-    __sub__, __rsub__ = _binary(ops.sub), _reflected(ops.sub)
-    __mul__ = mul = multiply = _binary(ops.mul)
-    __truediv__, __rtruediv__ = _binary(ops.div), _reflected(ops.div)
-    __mod__, __rmod__ = _binary(ops.remainder), _reflected(ops.remainder)
-    __pow__, __rpow__ = _binary(ops.power), _reflected(ops.power)
-    __matmul__, __rmatmul__ = _binary(ops.matmul), _reflected(ops.matmul)
-    __neg__ = neg = _unary(ops.neg)
-    __abs__ = abs = _unary(ops.absolute)
-
-    remainder = _binary(ops.remainder)
-    matmul = _binary(ops.matmul)
-    maximum = _binary(ops.maximum)
-    minimum = _binary(ops.minimum)
-
-    sqrt = _unary(ops.sqrt)
-    exp = _unary(ops.exp)
-    log = _unary(ops.log)
-    log1p = _unary(ops.log1p)
-    log2 = _unary(ops.log2)
-    log10 = _unary(ops.log10)
-    sin = _unary(ops.sin)
-    cos = _unary(ops.cos)
-    sinh = _unary(ops.sinh)
-    cosh = _unary(ops.cosh)
-    tanh = _unary(ops.tanh)
-    sigmoid = _unary(ops.sigmoid)
-    relu = _unary(ops.relu)
-    sign = _unary(ops.sign)
-    floor = _unary(ops.floor)
-    clone = _unary(ops.clone)
+    sqrt = unary(ops.sqrt)
+    exp = unary(ops.exp)
+    log = unary(ops.log)
+    log1p = unary(ops.log1p)
+    log2 = unary(ops.log2)
+    log10 = unary(ops.log10)
+    sin = unary(ops.sin)
+    cos = unary(ops.cos)
+    sinh = unary(ops.sinh)
+    cosh = unary(ops.cosh)
+    tanh = unary(ops.tanh)
+    sigmoid = unary(ops.sigmoid)
+    relu = unary(ops.relu)
+    sign = unary(ops.sign)
+    floor = unary(ops.floor)
+    clone = unary(ops.clone)
 
     def __rmul__(self, other: Any) -> Any:
         if type(other) is list and self.numel() == 1 and not self.dtype.is_floating_point:
-            return other * int(self._array.item())  # [pad] * length
+            return other * int(self)  # [pad] * length
         return self._apply(ops.mul, (other, self), NO_OPTIONS)
 
     def __pos__(self) -> Self:
@@ -117,11 +102,8 @@ class Maths(Comparisons):
         return self._apply(ops.where, (self._condition(condition), self, other), NO_OPTIONS)
 
     def masked_fill(self, mask: Any, value: Any) -> Self:
-        value = (
-            value
-            if isinstance(value, Base) or self.dtype.is_floating_point
-            else self._wrap(self._array.dtype.type(value))
-        )
+        if not isinstance(value, Base) and not self.dtype.is_floating_point:
+            value = self._wrap(self._array.dtype.type(value))  # or a float would make floats of all the rest
         return self._apply(ops.where, (self._condition(mask), value, self), NO_OPTIONS)
 
     def _condition(self, mask: Any) -> Any:

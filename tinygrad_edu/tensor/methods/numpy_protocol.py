@@ -16,7 +16,6 @@ from ..arrays import to_array
 from ..dtypes import DTYPES
 from ..modes import mode
 from .base import Base
-from .conversions import Conversions
 
 
 def _dot(a: Any, b: Any) -> Any:
@@ -27,7 +26,9 @@ def _dot(a: Any, b: Any) -> Any:
 
 def _norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
     of_matrices = x.ndim > 1 if axis is None else isinstance(axis, tuple)
-    return NotImplemented if of_matrices and ord not in (None, "fro") else x.norm(ord, axis, keepdims)
+    if of_matrices and ord not in (None, "fro"):
+        return NotImplemented
+    return x.norm(ord, axis=axis, keepdim=keepdims)
 
 
 def _expand_dims(a: Any, axis: Any) -> Any:
@@ -45,6 +46,22 @@ def _outer(a: Any, b: Any) -> Any:
     return a.reshape(-1, 1) * b.reshape(-1)
 
 
+def _truth(condition: Any) -> Any:
+    return condition.bool() if isinstance(condition, Base) else np.asarray(condition, bool)
+
+
+def _rearranging(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Let NumPy rearrange the positions of the elements, and then fetch the elements from those positions."""
+
+    def rearrange(a: Any, *args: Any, **kwargs: Any) -> Any:
+        if not isinstance(a, Base):
+            return NotImplemented
+        positions = function(np.arange(a.numel()).reshape(a.shape), *args, **kwargs)
+        return a.flatten()[positions.ravel()].reshape(positions.shape)
+
+    return rearrange
+
+
 # Parameters keep NumPy's names. A call with any other parameter counts as unknown.
 TRANSLATIONS: dict[Any, Callable[..., Any]] = {
     **{op.forward: op for op in ops.BUILT_IN.values() if isinstance(op.forward, np.ufunc)},
@@ -56,7 +73,7 @@ TRANSLATIONS: dict[Any, Callable[..., Any]] = {
     np.power: ops.power,
     np.negative: ops.neg,
     np.matmul: ops.matmul,
-    np.fabs: ops.absolute,
+    np.fabs: lambda x: abs(x * 1.0),
     np.rint: ops.rint,
     np.positive: lambda x: x.clone(),
     np.square: lambda x: x.square(),
@@ -64,13 +81,13 @@ TRANSLATIONS: dict[Any, Callable[..., Any]] = {
     np.tan: lambda x: x.tan(),
     np.ceil: lambda x: x.ceil(),
     np.logaddexp: _logaddexp,
-    np.sum: lambda a, axis=None, dtype=None, *, keepdims=False: a.sum(axis, keepdims, dtype=dtype),
-    np.mean: lambda a, axis=None, dtype=None, *, keepdims=False: a.mean(axis, keepdims, dtype=dtype),
-    np.prod: lambda a, axis=None, dtype=None, *, keepdims=False: a.prod(axis, keepdims, dtype=dtype),
-    np.max: lambda a, axis=None, *, keepdims=False: a.amax(axis, keepdims),
-    np.min: lambda a, axis=None, *, keepdims=False: a.amin(axis, keepdims),
-    np.var: lambda a, axis=None, *, ddof=0, keepdims=False: a.var(axis, keepdim=keepdims, correction=ddof),
-    np.std: lambda a, axis=None, *, ddof=0, keepdims=False: a.std(axis, keepdim=keepdims, correction=ddof),
+    np.sum: lambda a, axis=None, dtype=None, *, keepdims=False: a.sum(axis=axis, keepdim=keepdims, dtype=dtype),
+    np.mean: lambda a, axis=None, dtype=None, *, keepdims=False: a.mean(axis=axis, keepdim=keepdims, dtype=dtype),
+    np.prod: lambda a, axis=None, dtype=None, *, keepdims=False: a.prod(axis=axis, keepdim=keepdims, dtype=dtype),
+    np.max: lambda a, axis=None, *, keepdims=False: a.amax(axis=axis, keepdim=keepdims),
+    np.min: lambda a, axis=None, *, keepdims=False: a.amin(axis=axis, keepdim=keepdims),
+    np.var: lambda a, axis=None, *, ddof=0, keepdims=False: a.var(axis=axis, keepdim=keepdims, correction=ddof),
+    np.std: lambda a, axis=None, *, ddof=0, keepdims=False: a.std(axis=axis, keepdim=keepdims, correction=ddof),
     np.cumsum: lambda a, axis=None: a.flatten().cumsum(0) if axis is None else a.cumsum(axis),
     np.linalg.norm: _norm,
     np.dot: _dot,
@@ -78,19 +95,19 @@ TRANSLATIONS: dict[Any, Callable[..., Any]] = {
     np.clip: lambda a, a_min=None, a_max=None: ops.clamp(
         a, -math.inf if a_min is None else a_min, math.inf if a_max is None else a_max
     ),
-    np.where: lambda condition, x, y: ops.where(np.not_equal(condition, 0), x, y),
+    np.where: lambda condition, x, y: ops.where(_truth(condition), x, y),
     np.reshape: lambda a, shape: a.reshape(shape),
     np.ravel: lambda a: a.flatten(),
-    np.squeeze: lambda a, axis=None: a.squeeze(axis),
+    np.squeeze: lambda a, axis=None: a.reshape(np.squeeze(a._array, axis).shape),
     np.expand_dims: _expand_dims,
     np.transpose: lambda a, axes=None: a.T if axes is None else a.permute(axes),
     np.swapaxes: lambda a, axis1, axis2: a.transpose(axis1, axis2),
-    np.broadcast_to: lambda array, shape: array.expand(shape),
-    np.flip: lambda m, axis=None: m.flip(() if axis is None else axis),
-    np.roll: lambda a, shift, axis=None: a.roll(shift, axis),
-    np.repeat: lambda a, repeats, axis=None: a.repeat_interleave(repeats, axis),
-    np.tril: lambda m, k=0: m.tril(k),
-    np.triu: lambda m, k=0: m.triu(k),
+    np.broadcast_to: lambda array, shape: array.expand(np.broadcast_to(array._array, shape).shape),
+    np.flip: lambda m, axis=None: m.clone() if axis == () else m.flip(() if axis is None else axis),
+    np.roll: _rearranging(np.roll),
+    np.repeat: _rearranging(np.repeat),
+    np.tril: lambda m, k=0: ops.where(np.tril(np.ones(m.shape, bool), k), m, 0),
+    np.triu: lambda m, k=0: ops.where(np.triu(np.ones(m.shape, bool), k), m, 0),
     np.copy: lambda a: a.clone(),
     np.concatenate: lambda arrays, axis=0: NotImplemented if axis is None else ops.cat(*arrays, dim=axis),
     np.stack: lambda arrays, axis=0: ops.stack(*arrays, dim=axis),
@@ -102,7 +119,7 @@ CONSTANT = {np.zeros_like, np.ones_like, np.empty_like, np.floor_divide}
 WRITERS = {np.copyto, np.put, np.put_along_axis, np.putmask, np.place, np.fill_diagonal}
 
 
-class NumPyProtocol(Conversions):
+class NumPyProtocol(Base):
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
         if method == "__call__" and not kwargs and ufunc in TRANSLATIONS:
             return TRANSLATIONS[ufunc](*args)
@@ -115,6 +132,8 @@ class NumPyProtocol(Conversions):
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         if function in (np.empty, np.zeros, np.ones):  # called with like=tensor
             return self._wrap(function(*args, **kwargs))
+        if function in (np.shape, np.ndim):  # they read no numbers
+            return function(self._array)
         translation, result = TRANSLATIONS.get(function), NotImplemented
         # Untracked tensors are left to NumPy, so that libraries which expect arrays get arrays.
         if translation and _any_tracked([args, list(kwargs.values())]) and _accepts(translation, args, kwargs):
@@ -145,7 +164,7 @@ def _on_arrays(function: Any, args: Any, kwargs: dict[str, Any]) -> Any:
 def _bare(value: Any) -> Any:
     if type(value) in (list, tuple):
         return type(value)(map(_bare, value))
-    return value.numpy() if isinstance(value, Conversions) else value
+    return value.numpy(force=True) if isinstance(value, Base) else value
 
 
 def _any_tracked(value: Any) -> bool:

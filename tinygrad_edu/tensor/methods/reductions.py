@@ -12,8 +12,6 @@ from ...ops import Op
 from ..errors import ShapeError
 from ..printing import style
 from .base import Base, numpy_spelling
-from .conversions import Conversions
-from .maths import Maths
 
 
 def _result_type(name: str, fields: str = "values indices") -> Any:
@@ -30,7 +28,7 @@ Max, Min, Sort, Topk = map(_result_type, ["max", "min", "sort", "topk"])
 Histogram = _result_type("histogram", "hist bin_edges")
 
 
-class Reductions(Maths, Conversions):
+class Reductions(Base):
     def _reduce(self, op: Op, dim: Any, keepdim: bool, dtype: Any = None, **options: Any) -> Self:
         x = self if dtype is None else self.to(dtype)
         result = x._apply(op, (x,), {"dims": self._dims(dim), "keepdim": keepdim, **options})
@@ -38,7 +36,7 @@ class Reductions(Maths, Conversions):
 
     @numpy_spelling
     def sum(self, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> Self:
-        return self._reduce(ops.total, dim, keepdim, dtype)
+        return self._reduce(ops.sum, dim, keepdim, dtype)
 
     @numpy_spelling
     def mean(self, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> Self:
@@ -126,33 +124,30 @@ class Reductions(Maths, Conversions):
 
     @numpy_spelling
     def argmax(self, dim: int | None = None, keepdim: bool = False) -> Any:
-        return self._wrap(self._array.argmax(self._axis(dim), keepdims=keepdim))
+        return self._op(ops.argmax, dim=self._axis(dim), keepdim=keepdim)
 
     @numpy_spelling
     def argmin(self, dim: int | None = None, keepdim: bool = False) -> Any:
-        return self._wrap(self._array.argmin(self._axis(dim), keepdims=keepdim))
+        return self._op(ops.argmin, dim=self._axis(dim), keepdim=keepdim)
 
     def _axis(self, dim: int | None) -> int | None:
         return None if dim is None or not self._dims(dim) else self._dim(dim)
 
     @numpy_spelling
     def all(self, dim: Any = None, keepdim: bool = False) -> Any:
-        return self._wrap(self._array.all(self._dims(dim), keepdims=keepdim))
+        return self._reduce(ops.all, dim, keepdim)
 
     @numpy_spelling
     def any(self, dim: Any = None, keepdim: bool = False) -> Any:
-        return self._wrap(self._array.any(self._dims(dim), keepdims=keepdim))
+        return self._reduce(ops.any, dim, keepdim)
 
     # Order. Equal elements keep theirs.
 
     @numpy_spelling
     def argsort(self, dim: int = -1, descending: bool = False, stable: bool = True) -> Any:
-        array, dim = np.atleast_1d(self._array), self._dim(dim)
-        if descending:  # negating would not do: NaN counts as largest, and unsigned numbers wrap
-            order = array.shape[dim] - 1 - np.flip(np.flip(array, dim).argsort(dim, stable=True), dim)
-        else:
-            order = array.argsort(dim, stable=True)
-        return self._wrap(order.reshape(self._array.shape))
+        if not self.ndim:
+            return self.argmax(dim)
+        return self._op(ops.argsort, dim=self._dim(dim), descending=descending)
 
     @numpy_spelling
     def sort(self, dim: int = -1, descending: bool = False, stable: bool = True) -> Any:
@@ -169,7 +164,7 @@ class Reductions(Maths, Conversions):
         return kind(self.gather(dim, order) if self.ndim else self.clone(), order)
 
     def histogram(self, bins: Any = 100, *, range: Any = None, weight: Any = None, density: bool = False) -> Any:
-        bins, weight = (x._array if isinstance(x, Base) else x for x in (bins, weight))
-        counts, edges = np.histogram(self._array, bins, range, density, weight)
+        bins, weight = (x._read() if isinstance(x, Base) else x for x in (bins, weight))
+        counts, edges = np.histogram(self._read(), bins, range, density, weight)
         dtype = self._array.dtype if self.dtype.is_floating_point else np.float32
         return Histogram(self._wrap(counts.astype(dtype)), self._wrap(edges.astype(dtype)))

@@ -8,11 +8,10 @@ import numpy as np
 
 from ... import ops
 from ..errors import ShapeError
-from .base import numpy_spelling, sizes
-from .indexing import Indexing
+from .base import Base, numpy_spelling, sizes
 
 
-class Shapes(Indexing):
+class Shapes(Base):
     def reshape(self, *size: Any, shape: Any = None) -> Self:
         """A view where the layout in memory allows one, and otherwise a copy."""
         self._exposed()

@@ -5,6 +5,7 @@ A write that involves a tracked tensor is also recorded, as an op like any other
 """
 
 import math
+import operator
 from collections.abc import Callable
 from typing import Any, Self
 from weakref import ref
@@ -16,13 +17,12 @@ from ...ops import Array
 from ..arrays import PLAIN, to_operand
 from ..errors import ShapeError
 from ..graph import Node
-from ..memory import locate, owner, writes
-from ..modes import mode
+from ..memory import locate, owner, write_log
+from ..modes import mode, report_escape, run
 from .base import NO_OPTIONS, Base
-from .reductions import Reductions
 
 
-class Writes(Reductions):
+class Writes(Base):
     def _numbers(self, value: Any) -> Any:
         return value._array if isinstance(value, Base) else to_operand(value, self._array.dtype)
 
@@ -55,8 +55,9 @@ class Writes(Reductions):
         return array
 
     def _written(self) -> None:
-        writes.note(self._array)
-        if not (self._array.ndim or self._shared):
+        write_log.note(self._array)
+        self._recipe = None
+        if not (self._array.ndim or self._shared or mode.watcher):
             self._array = self._array[()]  # arithmetic on a scalar is ten times as fast as on a 0-d array
 
     def _update(self, function: Callable[..., Any], *operands: Any) -> Self:
@@ -80,7 +81,7 @@ class Writes(Reductions):
         return self._write((...,), new)
 
     def _spare(self, x: Any) -> Any:
-        return x.clone() if isinstance(x, Writes) and owner(x._array) is owner(self._array) else x
+        return x.clone() if isinstance(x, Base) and owner(x._array) is owner(self._array) else x
 
     def _become(self, new: Self) -> Self:
         self._array, self._node = new._array, new._node
@@ -99,17 +100,18 @@ class Writes(Reductions):
 
     def _write(self, key: tuple[Any, ...], value: Any) -> Self:
         """`self[key] = value`"""
+        key = tuple(part._array if isinstance(part, Base) else part for part in key)
         recorded, home = self._must_record(value), self._home()
         self._writable()
         if recorded:
-            if isinstance(value, Writes) and (extra := value.ndim - self._array[key].ndim) > 0:
+            if isinstance(value, Base) and (extra := value.ndim - self._array[key].ndim) > 0:
                 value = value.reshape(value.shape[extra:] if math.prod(value.shape[:extra]) == 1 else value.shape)
             parents = [home._node, value._current_node() if isinstance(value, Base) else None]
             place = home._place(self, key)
             home._preserve()
         array, numbers = self._array, self._numbers(value)
         try:
-            array[key] = numbers
+            run(operator.setitem, array, key, numbers)
         except ValueError:
             raise ShapeError(
                 f"A value of shape {np.shape(numbers)} cannot be written to a place of shape {array[key].shape}. "
@@ -126,7 +128,9 @@ class Writes(Reductions):
     def _place(self, part: Self, key: tuple[Any, ...]) -> list[Any]:
         """Where `part[key]` lies in this tensor, as an index that nothing else can change."""
         if part is self:
-            return [k if type(k) in PLAIN else k.copy() for k in key]
+            return [k if type(k) in PLAIN else run(np.copy, k) for k in key]
+        if not set(map(type, key)) <= PLAIN:
+            report_escape("writes to a view through an index of tensors")
         if self.ndim:
             return list(locate(part._array, self._array, key))
         chosen = part._array[key]  # of a single number, a view has one element to choose, or none
@@ -138,6 +142,6 @@ class Writes(Reductions):
         if node and node.op is ops.assign:
             return
         if not self._shared:
-            self._array = array.copy()
-        elif node and node.values[0] is array and not writes.since(node.time, array):
-            node.values[0] = array.copy()
+            self._array = run(np.copy, array)
+        elif node and node.values[0] is array and not write_log.changed_since(node.time, array):
+            node.values[0] = run(np.copy, array)

@@ -58,11 +58,6 @@ def _clamp(draw: Draw) -> Any:
     return draw(broadcastable(REALS, *bounds))
 
 
-def _mask(draw: Draw) -> Any:
-    x = draw(tensors())
-    return x, draw(integers(narrowed(draw, x.shape), 0, 2)) == 0
-
-
 def _where(draw: Draw) -> Any:
     shape = draw(shapes())
     return draw(integers(narrowed(draw, shape), 0, 2)) == 0, *(draw(tensors(narrowed(draw, shape))) for _ in "ab")
@@ -187,7 +182,6 @@ _CALLS: dict[str, Any] = {
     "log1p": tensors(domain=Domain(-0.95, 4)),
     "cast": st.builds(Call, tensors(), dtype=one_of(*["float64"] * 7, "float32")),
     "clamp": _clamp,
-    "mask": _mask,
     "where": _where,
     **dict.fromkeys(["sum", "prod"], _reduction(keepdim=BOTH)),
     **dict.fromkeys(["mean", "logsumexp"], _reduction(min_side=1, keepdim=BOTH)),

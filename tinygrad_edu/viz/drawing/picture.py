@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 import graphviz
 
 from ..numbers import counted, inline
-from ..reading.boxes import Box
+from ..reading.boxes import REMEDY, Box
 from ..reading.gradients import slopes
-from ..reading.recovery import REMEDY
 from . import labels
 from .folding import Frame, Part, homes
 from .markup import GREY, INK, PURPLE, RED, WHITE, cell, table, text

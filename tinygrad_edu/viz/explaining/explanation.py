@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..numbers import inline
-from ..reading.boxes import Box
+from ..reading.boxes import REMEDY, Box
 from ..reading.formulas import derivative, is_local
-from ..reading.recovery import REMEDY
 from .steps import Step, blocks, slope
 from .typeset import Block, Line, Math, Numbers, as_html, as_text, joined
 

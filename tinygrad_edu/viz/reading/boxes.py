@@ -8,10 +8,10 @@ import numpy as np
 
 from ... import ops
 from ...ops import Array
-from ...tensor.graph import SMALL, Node, history
-from ...tensor.memory import Lost
-from .recovery import recover
+from ...tensor import Lost, Node, array_of, history, origin_of
 
+REMEDY = "Some numbers have been released or overwritten. Compute the loss again, then {} it."
+SMALL = 100  # an array of at most this many numbers may be printed whole
 ATOM = 4  # how tightly a plain name holds together, beside the operators in formulas.py
 
 
@@ -61,7 +61,10 @@ def read(outputs: list[Any]) -> tuple[list[Box], list[Box]]:
     """A box for everything that these tensors came from, each after its operands. And the tensors' own."""
     ends = [tensor._current_node() for tensor in outputs]
     boxes: dict[Any, Box] = {}
-    for node, values in recover(history(dict.fromkeys(ends))).items():
+    for node in history(dict.fromkeys(ends)):
+        if node.op is None:
+            continue
+        values = node.known_values()
         operands = [_operand(boxes, node, i, value) for i, value in enumerate(values[1:])]
         boxes[node] = Box("op", _snapshot(values[0]), node, None, operands, values)
     for tensor, node in zip(outputs, ends, strict=True):
@@ -74,7 +77,8 @@ def _operand(boxes: dict[Any, Box], node: Node, i: int, value: Any) -> Any:
     """The box for one input of an op, which is added to `boxes` if it is new."""
     if node.op is ops.assign and i == 0 and type(value) is not Lost:
         value = Lost(value)  # a write records its target as it is afterwards
-    if parent := node.parents[i]:
+    parent: Any = node.parents[i]
+    if parent:
         if parent not in boxes:
             boxes[parent] = Box("parameter", _snapshot(value), parent)
         return boxes[parent]
@@ -84,10 +88,9 @@ def _operand(boxes: dict[Any, Box], node: Node, i: int, value: Any) -> Any:
             return value
         return boxes.setdefault((node, i), Box("constant", value))
 
-    held = node.values[i + 1]
-    reference = (node.sources or {}).get(i, held.original if type(held) is Lost else None)
-    origin = held if reference is None else reference()
-    key: Any = id(reference if origin is None else origin)
+    holder = origin_of(node, i, value, lambda holder: True).holder
+    origin = value if holder is None else array_of(holder)
+    key: Any = id(origin)
     if key in boxes and _refilled(boxes[key].value, value):
         key = node, i
     if key not in boxes:

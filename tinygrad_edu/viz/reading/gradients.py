@@ -9,12 +9,11 @@ import numpy as np
 
 from ... import ops
 from ...ops import Array, Patch
-from ...tensor import Parents, Shares, chain_rule, walk
+from ...tensor import Node, Parents, Shares, chain_rule, grad_of, history, walk
 from ...tensor.errors import LostValueError
-from ...tensor.graph import SMALL, Node, history
 from ...tensor.modes import mode, no_grad
 from ..numbers import peak
-from .boxes import Box
+from .boxes import SMALL, Box
 
 Flows: TypeAlias = dict[tuple[Box, int], Array]  # what each op handed back to each of its inputs
 
@@ -43,7 +42,7 @@ def differentiate(boxes: list[Box], root: Box, seed: Array, keep_flows: bool) ->
         if awaited[node]:  # a branch is missing, so this gradient is only part of the truth
             return []
         box = box_of[node]
-        # The walk would make a Hole in the gradient that the box holds, and a Product has no size to show yet.
+        # The walk would make a Hole in the gradient that the box holds.
         shares = [(i, s if type(s) is Patch else ops.dense(s)) for i, s in _possible(node, grad, box.values, parents)]
         for i, share in shares:
             awaited[parents[i]] -= 1
@@ -76,11 +75,9 @@ def use_stored(boxes: list[Box]) -> None:
     """Where no gradient could be worked out, take the one that backward() left."""
     for box in boxes:
         if box.node and box.size is None:
-            grad, tensor = box.node.grad, box.node.tensor()
-            if grad is None and tensor is not None and tensor._grad is not None:
-                grad = getattr(tensor._grad, "_array", tensor._grad)
-                grad = grad if grad.any() else None  # zeros are more likely zero_grad's than backward's
-            if grad is not None:
+            tensor = box.node.tensor()
+            grad = None if tensor is None else grad_of(tensor)
+            if grad is not None and grad.any():  # zeros are more likely zero_grad's than backward's
                 box.grad, box.size, box.stored = grad, peak(grad), True
 
 
