@@ -1,6 +1,7 @@
 """The names that a learner gave to the things in a graph: the caller's variables, and the paths within its models."""
 
 import itertools
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from types import FrameType
 from typing import Any
@@ -28,11 +29,14 @@ def find_names(caller: FrameType, given: Mapping[str, Any], nodes: Iterable[Node
     models = [(type(model).__name__, model) for model in outermost.values()]
 
     names: dict[int, str] = {}
+    uses: Counter[str] = Counter()
     # Paths come before variables, or `for p in net.parameters()` would leave one weight called p.
     for name, thing in [*chosen, *_members(chosen), *_members(variables + models), *variables]:
-        names.setdefault(identity(thing), name)
+        if identity(thing) not in names:
+            uses[name] += 1  # two scopes may each have a y, and the second is then y_2
+            names[identity(thing)] = name if uses[name] == 1 else f"{name}_{uses[name]}"
         if _is_tensor(thing) and thing.requires_grad:  # its numbers also turn up untracked
-            names.setdefault(id(array_of(thing)), f"{name}.detach()")
+            names.setdefault(id(array_of(thing)), f"{names[identity(thing)]}.detach()")
     return names
 
 

@@ -41,7 +41,7 @@ def test_a_step_has_its_numbers(neuron):
 
 def test_a_quotient_among_factors_is_bracketed():
     z = tg.tensor(0.5, requires_grad=True)
-    assert "= (−(1/sigmoid(z))·sigmoid(z)·(1 − sigmoid(z)))" in flat(tg.explain(-z.sigmoid().log()))
+    assert "= −(1/sigmoid(z))·sigmoid(z)·(1 − sigmoid(z)) =" in flat(tg.explain(-z.sigmoid().log()))
 
 
 def test_branches_add():
@@ -49,9 +49,9 @@ def test_branches_add():
     u, v = x.sin(), x * x
     y = u * v
     text = flat(tg.explain(y))
-    assert "as operand 2 alone" in text and "branch 3 of 3" in text
+    assert "∂y/∂x += ∂y/∂v · x = 0.1411 · 3" in text and "branch 3 of 3" in text
     assert "∂y/∂x = 0.4234 + 0.4234 + (−8.91) = −8.063 ← the 3 branches add" in text
-    assert "= u · x + u · x + v · cos(x)" in text and "∂v/∂x +" not in text  # ∂v/∂x would be 2·x
+    assert "∂y/∂x = u·x + u·x + v·cos(x)" in text and "∂v/∂x" not in text  # ∂v/∂x would be 2·x
     v = x.exp()
     y = u - v
     assert "∂y/∂x = ∂y/∂v · ∂v/∂x + ∂y/∂u · ∂u/∂x = (−1) · v + 1 · cos(x)" in flat(tg.explain(y))

@@ -21,6 +21,14 @@ def test_a_helper_function_sees_its_callers_names(seen):
     assert set(seen(show(weight.exp())).boxes) == {"weight", "result"}
 
 
+def test_two_variables_of_one_name_are_told_apart(seen):
+    def show(y):
+        return tg.draw(y)
+
+    y = tg.tensor(1.0, requires_grad=True)
+    assert seen(show(y.exp())).boxes["y"].startswith("= exp(y_2)")
+
+
 def test_parameters_go_by_their_paths_and_not_by_loop_variables(seen):
     first = nn.Linear(2, 2)
     net = nn.Sequential(first, nn.Sequential(nn.Linear(2, 1, bias=False)))

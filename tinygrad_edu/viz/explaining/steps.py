@@ -11,7 +11,7 @@ from ...ops import Array, dense
 from ..numbers import grid
 from ..printing import Text
 from ..reading.boxes import Box
-from ..reading.formulas import derivative, enclosed, expression, is_local
+from ..reading.formulas import as_factor, derivative, enclosed, expression, is_local
 from ..reading.gradients import Flows, slopes
 from .typeset import Block, Derivative, Line, Math, Numbers, as_html, as_text, joined
 
@@ -148,10 +148,11 @@ def _derivation(step: Step) -> list[Line]:
         if step.box is step.root and np.size(step.upstream) == 1 and step.upstream == 1:
             terms = said[:1]  # the first step has nothing to multiply by
         else:
-            twice = sum(operand is step.source for operand in step.box.operands[:3]) > 1
-            note = f"as operand {step.position + 1} alone" if twice else ""
-            lines.append(Line([slope(step.box, step.source)], joined(said, " = "), note=note))
-            terms = [[upstream, times, slope(step.box, step.source)]]
+            factor: Math = [as_factor(pieces[0])] if pieces else [Numbers(local, factor=True)]
+            if _is_only_way(step):
+                factor = [slope(step.box, step.source)]
+                lines.append(Line(factor, joined(said, " = ")))
+            terms = [[upstream, times, *factor]]
             if local is not None and grid(local) and step.share is not None and step.upstream.size == 1:
                 terms.append([Numbers(step.upstream), times, Numbers(local, factor=True)])
     if step.summed:
@@ -163,6 +164,20 @@ def _derivation(step: Step) -> list[Line]:
     if step.share is None or math.prod(step.source.shape) == 1:
         return [*lines, Line([wanted], joined(terms, " = "), sign, _remarks(step))]
     return [*lines, Line([wanted], terms[0], sign, _remarks(step)), *(Line([], term) for term in terms[1:])]
+
+
+def _is_only_way(step: Step) -> bool:
+    """∂y/∂x stands for every path from x to y. If another operand of y is x, or came from x, this step is less."""
+    if step.branches == 1:
+        return True
+    waiting = [other for i, other in step.box.sources() if i != step.position]
+    seen = set()
+    while waiting and step.source not in seen:
+        box = waiting.pop()
+        if box not in seen:
+            seen.add(box)
+            waiting += [source for _, source in box.sources()]
+    return step.source not in seen
 
 
 def _remarks(step: Step) -> str:

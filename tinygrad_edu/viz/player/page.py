@@ -14,7 +14,8 @@ import numpy as np
 from ..drawing.folding import Part, homes
 from ..drawing.picture import keys_of
 from ..drawing.rendering import Picture
-from ..explaining.explanation import chains, start
+from ..explaining.chains import ending
+from ..explaining.explanation import start
 from ..explaining.steps import Step, blocks, heading, list_steps, slope
 from ..explaining.typeset import Block, Line, Numbers, as_html
 from ..numbers import matrix, peak
@@ -92,8 +93,10 @@ def _backward(keys: dict[Part, str], root: Box, steps: list[Step]) -> list[dict[
             text = [Block(f"Back through {part.title}", lines)]
         grads = [keys[other] for box, other in done.items() if box is other.boxes[-1]]
         scenes.append(_scene("Backward", keys[part], text, grads=grads))
-    ending = Block("The chain rule, end to end", lines) if (lines := chains(steps)) else None
-    return [*scenes, _scene("Done", "", [ending or Block("Every gradient is complete.", [])], grads=keys.values())]
+    return [
+        *scenes,
+        _scene("Done", "", ending(steps) or [Block("Every gradient is complete.", [])], grads=keys.values()),
+    ]
 
 
 def _heat_maps(part: Part) -> list[dict[str, Any]]:

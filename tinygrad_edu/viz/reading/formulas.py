@@ -3,6 +3,7 @@
 import inspect
 import math
 import re
+from collections.abc import Container
 from typing import Any
 
 from ... import ops
@@ -17,24 +18,33 @@ OPERATORS = {
     ops.sub: ("{} − {}", SUM, (SUM, PRODUCT)),
     ops.mul: ("{}·{}", PRODUCT, (PRODUCT, POWER)),
     ops.div: ("{}/{}", PRODUCT, (PRODUCT, POWER)),
-    ops.matmul: ("{} @ {}", PRODUCT, (PRODUCT, POWER)),
+    ops.matmul: ("{} @ {}", PRODUCT, (POWER, POWER)),
     ops.neg: ("−{}", SIGN, (POWER,)),
     ops.power: ("{}^{}", POWER, (ATOM, ATOM)),
 }
 
 
-def enclosed(box: Box, binding: int = ATOM, prefix: str = "") -> str:
+def enclosed(box: Box, binding: int = ATOM) -> str:
     """The box's name, in parentheses if it would otherwise fall apart."""
-    return box.name.removeprefix(prefix) if box.binding >= binding else f"({box.name})"
+    return box.name if box.binding >= binding else f"({box.name})"
 
 
-def expression(box: Box, prefix: str = "") -> tuple[str, int]:
-    """How this box was computed, and how tightly that binds. Names lose `prefix`, the module's own path."""
+def expression(box: Box, prefix: str = "", opened: Container[Box] = ()) -> tuple[str, int]:
+    """How this box was computed, and how tightly that binds.
+
+    Names lose `prefix`, the module's own path. The boxes in `opened` are written out instead of being named.
+    """
     assert box.node is not None
     op, operands, options = box.op, box.operands, box.node.options
 
+    def word(item: Any, need: int = SUM) -> str:
+        if type(item) is not Box:
+            return _literal(item)
+        text, binding = expression(item, prefix, opened) if item in opened else (item.name, item.binding)
+        return text.removeprefix(prefix) if binding >= need else f"({text})"
+
     def listed(items: list[Any]) -> str:
-        words = [enclosed(item, SUM, prefix) if type(item) is Box else _literal(item) for item in items]
+        words = [word(item) for item in items]
         return ", ".join(words if len(words) <= 5 else [*words[:2], "…", words[-1]])
 
     def key(parts: list[Any]) -> str:
@@ -42,14 +52,14 @@ def expression(box: Box, prefix: str = "") -> tuple[str, int]:
 
     if op in OPERATORS:
         spelling, binding, needs = OPERATORS[op]
-        words = [enclosed(operand, need, prefix) for operand, need in zip(operands, needs, strict=True)]
+        words = [word(operand, need) for operand, need in zip(operands, needs, strict=True)]
         return (_raised(*words) if op is ops.power else spelling.format(*words)), binding
     if op is ops.index:
-        return f"{enclosed(operands[0], ATOM, prefix)}[{key(operands[1:])}]", ATOM
+        return f"{word(operands[0], ATOM)}[{key(operands[1:])}]", ATOM
     if op is ops.assign:
         return f"{listed(operands[:1])} with [{key(operands[2:])}] = {listed(operands[1:2])}", SUM
     if op is ops.permute and options["dims"] == (1, 0):
-        return f"{enclosed(operands[0], ATOM, prefix)}ᵀ", POWER
+        return f"{word(operands[0], ATOM)}ᵀ", POWER
     dims = options.get("dims", (options["dim"],) if "dim" in options else ()) if box.shape else ()
     along = f", dim={dims[0] if len(dims) == 1 else dims}" if type(dims) is tuple and dims else ""
     return f"{op.name}({listed([item for item in operands if item is not None])}{along})", ATOM
@@ -75,11 +85,8 @@ def is_local(op: ops.Op, i: int) -> bool:
     return bool(formula := _formula(op, i)) and not GRAD.search(formula)
 
 
-def derivative(box: Box, i: int) -> list[str]:
-    """The op's formula for input i in the user's names, cut in pieces wherever it mentions `grad`.
-
-    So one piece is a local derivative, several are a whole rule, and none means that the op gave no formula.
-    """
+def template(box: Box, i: int) -> tuple[str, dict[str, Any]]:
+    """The op's formula for input i, and the box or number that each name in it stands for."""
     assert box.node is not None
     op = box.op
     formula = _formula(op, i)
@@ -92,6 +99,15 @@ def derivative(box: Box, i: int) -> list[str]:
     meanings |= {name: value for name, value in box.node.options.items() if isinstance(value, int | float)}
     if op is ops.mean:
         meanings["n"] = math.prod(box.operands[0].shape) // (math.prod(box.shape) or 1)
+    return formula, meanings
+
+
+def derivative(box: Box, i: int) -> list[str]:
+    """The op's formula for input i in the user's names, cut in pieces wherever it mentions `grad`.
+
+    So one piece is a local derivative, several are a whole rule, and none means that the op gave no formula.
+    """
+    formula, meanings = template(box, i)
 
     def rename(word: re.Match[str]) -> str:
         meaning = meanings.get(word[0])
@@ -102,3 +118,11 @@ def derivative(box: Box, i: int) -> list[str]:
 
     pieces = GRAD.split(formula) if formula else []
     return [re.sub(r"[^\W\d²³ᵀ][^\W²³ᵀ]*", rename, piece) for piece in pieces]
+
+
+def as_factor(formula: str, marks: str = " /") -> str:
+    """In parentheses, if it has a leading sign or, outside any of its own, one of these marks. A space marks a sum."""
+    bare = formula
+    while (inner := re.sub(r"\([^()]*\)|\[[^\[\]]*\]", "_", bare)) != bare:
+        bare = inner
+    return f"({formula})" if bare.startswith("−") or set(bare) & set(marks) else formula
