@@ -7,6 +7,7 @@ from typing import Any
 from hypothesis import strategies as st
 
 from ...tensor import Tensor, functions
+from ...tensor.einsum import einsum
 from ..calls import Call
 from ..strategies import (
     AWAY_FROM_ZERO,
@@ -137,3 +138,5 @@ _PROGRAMS = st.lists(st.tuples(one_of(*STEPS), one_of(0, 1, 2, 3), one_of(0, 1, 
 
 METHODS: Table = {f"Tensor.{name}": (getattr(Tensor, name), calls) for name, calls in _CALLS.items()}
 METHODS["composition"] = compose, lambda draw: (*draw(broadcastable()), draw(_PROGRAMS))
+METHODS["einsum"] = (lambda a, b: einsum("bij,bjk->ki", a, b)), _factors("bij", "bjk")
+METHODS["einsum, of a diagonal"] = (lambda a, b: einsum("iij,...k", a, b)), _factors("iij", "bk")
