@@ -3,6 +3,7 @@ import math
 import pytest
 
 import tinygrad_edu as tg
+from tinygrad_edu.tensor.errors import ShapeError
 from tinygrad_edu.text import NGramModel, Vocabulary, generate, perplexity
 
 AB = Vocabulary("ab")
@@ -80,6 +81,59 @@ def test_generation_refuses_nonsense(model, prefix, temperature, message):
 def test_a_vocabulary_with_nothing_to_draw_is_named_as_the_cause():
     with pytest.raises(ValueError, match="only <unk>.* min_count"):
         generate(always(1.0), Vocabulary("abc", min_count=2), "a", 3)
+
+
+class Summing(tg.nn.Module):
+    """No state, and a table of 4 positions. It expects "a" where the ids that it is shown add up to an even number."""
+
+    def __init__(self):
+        super().__init__()
+        self.shown = []
+
+    def forward(self, ids):
+        tg.zeros(4)[tg.arange(ids.shape[1])]
+        self.shown.append(ids[0].tolist())
+        return tg.tensor([[1.0, 3.0, 1.0], [1.0, 1.0, 3.0]]).log()[ids.cumsum(1) % 2]
+
+
+def with_loss(model):
+    return lambda ids, targets=None: (model(ids), None)
+
+
+def last_only(model):
+    return lambda ids, targets=None: (model(ids)[:, -1:], None)
+
+
+@pytest.mark.parametrize("form", [lambda model: model, with_loss, last_only])
+def test_a_model_with_no_state_is_shown_its_context(form):
+    model = Summing()
+    assert "".join(generate(form(model), AB, "ab", 6, temperature=0, context_length=4)) == "abbbbabb"
+    assert model.shown[-1] == AB.encode("bbab").tolist()
+    assert perplexity(form(model), AB.encode("abbaa")) == pytest.approx((5 / 3 * 5 / 3 * 5 * 5 / 3) ** (1 / 4))
+
+
+@pytest.mark.parametrize("context_length", [1, 2, 3, 4])
+def test_perplexity_scores_each_token_once_through_a_moving_window(context_length):
+    ids, shown = tg.randint(3, (23,)), []
+    bigram = tg.nn.Embedding(3, 3)
+    expected = tg.nn.functional.cross_entropy(bigram(ids[:-1]), ids[1:]).exp().item()
+    found = perplexity(lambda x: shown.append(x.shape[1]) or bigram(x), ids, context_length=context_length)
+    assert found == pytest.approx(expected, rel=1e-5)
+    assert set(shown[2:]) == {context_length}
+
+
+def test_a_model_with_a_state_reads_all_of_a_long_prefix():
+    model = tg.models.RNNLanguageModel(3, 8)
+    assert generate(model, AB, "abbab" * 3, 9, 0, context_length=1) == generate(model, AB, "abbab" * 3, 9, 0)
+
+
+def test_a_text_that_is_too_long_for_the_model_names_the_option():
+    with pytest.raises(IndexError, match="given 5 tokens.* context_length"):
+        generate(Summing(), AB, "a", 9)
+    with pytest.raises(ValueError, match="context_length must be"):
+        generate(Summing(), AB, "a", 9, context_length=0)
+    with pytest.raises(ShapeError, match="must be .1, 2, vocabulary"):
+        perplexity(lambda ids: tg.zeros(2, 3), [1, 1, 2])
 
 
 def test_a_string_prefix_is_cut_as_the_vocabulary_is():

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..ops import Array
-from ..tensor import Tensor
+from ..tensor import Tensor, array_of
 from ..tensor.creation import as_tensor, leaf
 from ..tensor.errors import ShapeError
 from ..tensor.methods.indexing import positions
@@ -56,7 +56,7 @@ def sequence(ids: Any, vocabulary_size: int | None = None) -> Array:
     """The ids of one text, checked, as an array."""
     if isinstance(ids, str) or (isinstance(ids, list | tuple) and ids and isinstance(ids[0], str)):
         raise TypeError("This takes token ids, not text. Pass vocabulary.encode(tokens).")
-    array = as_tensor(ids)._array
+    array = array_of(as_tensor(ids))
     if array.ndim != 1:
         raise ShapeError(f"A text is one row of token ids, not shape {array.shape}. Pick a row, or flatten it.")
     array = array if array.size else array.astype(np.int64)  # an empty list makes floats
