@@ -8,7 +8,7 @@ import tinygrad_edu as tg
 
 PAGE = Path(__file__).with_suffix(".md")
 SPACES = "autograd autograd.functional nn nn.functional nn.init nn.utils optim optim.lr_scheduler utils.data"
-SPACES += " models datasets text testing"
+SPACES += " distributions models datasets text testing"
 
 
 def public(space):

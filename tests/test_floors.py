@@ -15,8 +15,8 @@ FLOORS = [
     "ops",
     "tensor",
     "variables",
-    "nn optim autograd viz text datasets utils checkpoint compat cuda accelerator backends",
-    "models testing",
+    "nn optim autograd viz text datasets utils checkpoint distributions",
+    "compat models testing",
     "cli __main__",
 ]
 FLOOR = {name: floor for floor, names in enumerate(FLOORS) for name in names.split()}

@@ -4,8 +4,9 @@ import importlib
 from math import e, inf, nan, pi
 from typing import TYPE_CHECKING, Any
 
-from . import accelerator, autograd, backends, cuda, nn, optim
+from . import autograd, nn, optim
 from .autograd import detect_anomaly
+from .compat import accelerator, backends, cuda, functional, random
 from .tensor import Tensor
 from .tensor.creation import (
     BoolTensor, ByteTensor, DoubleTensor, FloatTensor, IntTensor, LongTensor, arange, as_tensor, empty, empty_like,
@@ -16,6 +17,7 @@ from .tensor.dtypes import (
     dtype, float16, float32, float64, get_default_dtype, int8, int16, int32, int64, set_default_dtype, uint8,
 )  # fmt: skip
 from .tensor.dtypes import bool_ as bool
+from .tensor.einsum import einsum
 from .tensor.functions import (
     abs, add, all, allclose, amax, amin, any, argmax, argmin, argsort, bmm, broadcast_to, cat, ceil, chunk, clamp,
     clip, clone, concat, concatenate, cos, cosh, cumsum, detach, div, dot, eq, equal, exp, flatten, flip, floor,
@@ -46,15 +48,15 @@ _LAZY = {
     "gradcheck": "autograd",
     "save": "checkpoint",
     "load": "checkpoint",
-    "as_torch": "compat",
-    **dict.fromkeys(["datasets", "models", "testing", "text", "utils", "viz"]),
+    "as_torch": "compat.aliases",
+    **dict.fromkeys(["datasets", "distributions", "models", "testing", "text", "utils", "viz"]),
 }
 
 if TYPE_CHECKING:
-    from . import datasets, models, testing, text, utils, viz
+    from . import datasets, distributions, models, testing, text, utils, viz
     from .autograd import gradcheck
     from .checkpoint import load, save
-    from .compat import as_torch
+    from .compat.aliases import as_torch
     from .viz import draw, explain
 
 

@@ -1,5 +1,6 @@
 """`tinygrad-edu run` is judged against Python itself, on the same script."""
 
+import multiprocessing
 import subprocess
 import sys
 
@@ -44,6 +45,26 @@ def test_torch_is_ours_in_helpers_too_and_what_we_lack_is_named(tmp_path):
     code, out, error = python(tmp_path, *RUN, "script.py", "--help")
     assert (code, out) == (1, "<class 'tinygrad_edu.nn.parameter.Parameter'> torch.Size([3, 2])\n")
     assert error.count("File ") == 1 and "tinygrad_edu, which has no Tensor.svd" in error
+
+
+WORKERS = """
+import {first}, multiprocessing, concurrent.futures, torch, torchvision.transforms
+
+def work(x):
+    return x * 2, torch.__name__, torchvision.transforms.__name__, str(x.shape)
+
+if __name__ == "__main__":
+    with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context({method!r})) as pool:
+        print(*pool.submit(work, torch.ones(1)).result())
+"""
+
+
+@pytest.mark.parametrize("first", ["torch.nn", "torchvision"])
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+def test_worker_processes_inherit_the_names(method, first, tmp_path):
+    (tmp_path / "script.py").write_text(WORKERS.format(first=first, method=method))
+    printed = "tensor([2.]) tinygrad_edu tinygrad_edu.compat.torchvision.transforms torch.Size([1])\n"
+    assert python(tmp_path, *RUN, "script.py") == (0, printed, "")
 
 
 @pytest.mark.parametrize(("source", "code"), [("pass", 0), ("1 / 0", 1), ("raise KeyboardInterrupt", 130)])

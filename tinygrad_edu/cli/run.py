@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
-from ..compat import as_torch
+from ..compat.aliases import as_torch
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -1,19 +1,14 @@
 """Fashion-MNIST, from a folder or by download."""
 
-import gzip
 import hashlib
 import os
-import tempfile
-import urllib.request
-import zlib
-from http.client import HTTPException
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
 from ..ops import Array
 from ..tensor.creation import leaf
+from . import idx
 from .table import Table
 
 URL = "http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/"
@@ -26,7 +21,6 @@ SHA256 = {
     "t10k-images-idx3-ubyte": "5b4141f0afbad91edebe8549f8fcffe087ea10ca49f1dbef5c9a5cd8815ce37b",
     "t10k-labels-idx1-ubyte": "0402a96d92fd2663957122ceb108a494c5af83dab82d92729df917d7dec38c34",
 }
-LIMIT = 48_000_000  # bytes; no true file is this large, so there is no need to read further
 
 
 def fashion_mnist(folder: str | os.PathLike[str] | None = None, *, url: str = URL) -> tuple[Table, Table]:
@@ -39,49 +33,24 @@ def fashion_mnist(folder: str | os.PathLike[str] | None = None, *, url: str = UR
     home, url = Path(cache if folder is None else folder).expanduser(), url.rstrip("/") + "/"
     arrays = []
     for name in SHA256:
-        path = home / name if (home / name).is_file() else home / f"{name}.gz"
+        path = idx.locate(home, name)
         if not path.exists():
             remedy = f"Fetch {', '.join(f'{each}.gz' for each in SHA256)} from {url} and put them in {home}"
             if folder is not None:
                 raise FileNotFoundError(f"There is no {path}. {remedy}")
-            try:
-                _download(url + path.name, path)
-            except (OSError, HTTPException) as error:
-                raise OSError(f"Could not download {path.name} ({error}). {remedy}") from None
+            idx.download(url + path.name, path, verified, remedy)
         try:
-            arrays.append(_parse(_verified(path)))
+            arrays.append(idx.parse(verified(path)))
         except OSError as error:
             raise OSError(f"Could not read {path} ({error}). Replace it with {url}{name}.gz") from None
     return _table(*arrays[:2]), _table(*arrays[2:])
 
 
-def _download(url: str, path: Path) -> None:
-    """The file takes its place only once it is whole and checked, so the cache never holds a bad one."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch, urllib.request.urlopen(url, timeout=30) as reply:
-        partial = Path(scratch, path.name)
-        with partial.open("wb") as file, tqdm(desc=path.name, total=reply.length, unit="B", unit_scale=True) as bar:
-            while file.tell() < LIMIT and (chunk := reply.read(1 << 16)):
-                bar.update(file.write(chunk))
-        _verified(partial)
-        partial.replace(path)
-
-
-def _verified(path: Path) -> bytes:
-    try:
-        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
-            data = file.read(LIMIT)
-    except (EOFError, zlib.error, gzip.BadGzipFile):
-        raise OSError("it is cut short, or is not gzip data") from None
+def verified(path: Path) -> bytes:
+    data = idx.contents(path)
     if hashlib.sha256(data).hexdigest() != SHA256[path.stem]:
         raise OSError("its checksum is not Fashion-MNIST's")
     return data
-
-
-def _parse(idx: bytes) -> Array:
-    """An IDX file has its number of dims in byte 3, then their sizes, then the values."""
-    shape = np.frombuffer(idx, ">u4", count=idx[3], offset=4)
-    return np.frombuffer(idx, np.uint8, offset=4 + shape.nbytes).reshape(shape)
 
 
 def _table(images: Array, labels: Array) -> Table:

@@ -5,7 +5,7 @@ from typing import Any, Generic
 
 import numpy as np
 
-from ...tensor import Tensor
+from ...tensor import Tensor, array_of
 from ...tensor.creation import as_tensor, tensor
 from ...tensor.errors import ShapeError
 from ...tensor.functions import stack
@@ -103,7 +103,7 @@ def default_collate(batch: Sequence[Any]) -> Any:
     if isinstance(first, int | float):
         return tensor(np.array(batch))  # by way of NumPy, as PyTorch makes float64 of Python floats here
     if isinstance(first, Tensor) or _is_numpy(first):
-        _require_alike([tuple(np.shape(example)) for example in batch], "shape")
+        _require_alike([np.shape(array_of(example)) for example in batch], "shape")
         return stack(batch) if isinstance(first, Tensor) else tensor(np.array(batch))
     if isinstance(first, Mapping):
         return {key: default_collate([example[key] for example in batch]) for key in first}

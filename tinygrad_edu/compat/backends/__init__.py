@@ -2,7 +2,8 @@
 
 from types import SimpleNamespace
 
-from .cuda import is_available
+from ..cuda import is_available
+from . import cudnn
 
 mps = SimpleNamespace(is_available=is_available, is_built=is_available)
-cudnn = SimpleNamespace(is_available=is_available)
+cuda = SimpleNamespace(is_built=is_available, matmul=SimpleNamespace())

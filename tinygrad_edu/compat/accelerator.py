@@ -1,7 +1,6 @@
 """PyTorch's newer way to ask for a GPU, with the same answer."""
 
-from .cuda import device_count as device_count
-from .cuda import is_available as is_available
+from .cuda import device_count, is_available  # noqa: F401
 
 
 def current_accelerator(check_available: bool = False) -> None:

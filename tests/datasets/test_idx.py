@@ -1,4 +1,7 @@
-"""Against small stand-in files, and a server on loopback. No test reaches the network."""
+"""fashion_mnist, and torchvision's two data sets.
+
+Against small stand-in files, and a server on loopback. No test reaches the network.
+"""
 
 import gzip
 import hashlib
@@ -12,7 +15,8 @@ import numpy as np
 import pytest
 
 import tinygrad_edu as tg
-from tinygrad_edu.datasets import fashion, fashion_mnist
+from tinygrad_edu.compat.torchvision.datasets import MNIST, FashionMNIST
+from tinygrad_edu.datasets import fashion, fashion_mnist, idx
 
 DEBIAN = Path("/usr/share/datasets/fashion-mnist")
 IMAGES = (np.arange(3 * 28 * 28) % 256).astype(np.uint8).reshape(3, 28, 28)
@@ -92,7 +96,7 @@ def test_an_interrupted_download_is_not_kept(server, cache, monkeypatch):
     def interrupt(*args):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(fashion.tqdm, "update", interrupt)
+    monkeypatch.setattr(idx.tqdm, "update", interrupt)
     with pytest.raises(KeyboardInterrupt):
         fashion_mnist(url=server.url)
     assert list(cache.iterdir()) == []
@@ -127,3 +131,45 @@ def test_the_real_files():
     assert (train.X.shape, test.X.shape) == ((60000, 1, 28, 28), (10000, 1, 28, 28))
     assert np.bincount(train.y.numpy()).tolist() == [6000] * 10
     assert train.X.mean().item() == pytest.approx(0.286, abs=0.001)
+
+
+@pytest.fixture(params=[MNIST, FashionMNIST])
+def Pictures(request, server, monkeypatch):
+    monkeypatch.setattr(request.param, "mirrors", [f"{server.url}/"])
+    monkeypatch.setattr(MNIST, "checksums", [hashlib.md5(body).hexdigest() for body in server.files.values()])
+    return request.param
+
+
+def test_torchvisions_sets_download_once_into_its_layout(Pictures, server, tmp_path):
+    train, test = Pictures(tmp_path, download=True), Pictures(str(tmp_path), train=False, download=True)
+    assert server.asked == list(server.files)
+    assert {path.name for path in (tmp_path / Pictures.__name__ / "raw").iterdir()} == {f"{name}.gz" for name in FILES}
+    assert (train.data.dtype, train.data.shape, train.targets.dtype) == (tg.uint8, (3, 28, 28), tg.int64)
+    assert [label for _, label in train] == [9, 0, 3] and len(test) == 2
+    image, label = test[tg.tensor(-1)]
+    assert (image.mode, np.array(image).tolist(), type(label)) == ("L", IMAGES[2].tolist(), int)
+    assert train.class_to_idx[train.classes[9]] == 9 and train.classes[9] in ("9 - nine", "Ankle boot")
+
+
+@pytest.mark.parametrize("body", SPOILED.values(), ids=SPOILED)
+def test_torchvisions_sets_keep_no_bad_download(Pictures, server, tmp_path, body):
+    server.files[f"/{LAST}.gz"] = body
+    with pytest.raises(OSError, match=f"Could not download {LAST}.* put them in"):
+        Pictures(tmp_path, download=True)
+    assert not list(tmp_path.rglob(f"{LAST}*"))
+
+
+def test_torchvisions_sets_find_the_files_that_a_learner_has(Pictures, server, tmp_path):
+    with pytest.raises(RuntimeError, match=f"{FIRST}.* Pass download=True"):
+        Pictures(tmp_path)
+    (raw := tmp_path / Pictures.__name__ / "raw").mkdir(parents=True)
+    for name, data in FILES.items():
+        (raw / name).write_bytes(data)
+    train = Pictures(tmp_path, True, lambda image: image.size, str, download=True)
+    assert train[0] == ((28, 28), "9") and server.asked == []
+    train.data, train.targets = train.data[train.targets < 5], [7, 8]  # the usual way to keep some classes
+    assert list(train) == [((28, 28), "7"), ((28, 28), "8")]
+    for spoiled in b"", b"<html>Sign in</html>", FILES[FIRST][:-1]:
+        (raw / FIRST).write_bytes(spoiled)
+        with pytest.raises(RuntimeError, match=f"Could not read .*{FIRST} .*not an IDX file"):
+            Pictures(tmp_path)

@@ -1,9 +1,12 @@
 import importlib
+import importlib.metadata
+import pkgutil
 import subprocess
 import sys
 from types import ModuleType
 
 import pytest
+import safetensors
 
 import tinygrad_edu as tg
 from tinygrad_edu.tensor.printing import style
@@ -14,9 +17,12 @@ def no_torch(monkeypatch):
     """A Python in which torch has not been imported, put back as it was afterwards."""
 
     def take_out():
-        return {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] == "torch"}
+        theirs = ("torch.", "torchvision.", "safetensors.torch.")
+        return {name: sys.modules.pop(name) for name in list(sys.modules) if f"{name}.".startswith(theirs)}
 
     monkeypatch.setattr(sys, "meta_path", sys.meta_path.copy())
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    monkeypatch.setattr(safetensors, "torch", getattr(safetensors, "torch", None), raising=False)
     monkeypatch.setattr(sys, "excepthook", sys.__excepthook__)
     monkeypatch.setattr(style, "package", style.package)
     real = take_out()
@@ -33,12 +39,57 @@ def aliased(no_torch):
 @pytest.mark.parametrize(
     "rest",
     ["", ".nn", ".nn.functional", ".nn.init", ".nn.parameter", ".nn.utils", ".optim.lr_scheduler", ".optim.optimizer"]
-    + [".autograd.functional", ".utils.data", ".utils.data.dataloader", ".utils.data.sampler", ".cuda"],
+    + [".autograd.functional", ".utils.data", ".utils.data.dataloader", ".utils.data.sampler"]
+    + [".distributions.multinomial", ".utils.tensorboard"],
 )
 def test_submodules_are_the_very_same_objects(rest, aliased):
     module = importlib.import_module("torch" + rest)
     assert module is sys.modules["tinygrad_edu" + rest] is eval("tg" + rest)
     assert module.__name__ == module.__spec__.name == "tinygrad_edu" + rest
+
+
+@pytest.mark.parametrize("rest", ["accelerator", "backends", "backends.cudnn", "cuda", "functional", "random"])
+def test_modules_that_are_only_pytorchs_names_come_from_compat(rest, aliased):
+    assert importlib.import_module(f"torch.{rest}") is eval(f"tg.{rest}") is sys.modules[f"tinygrad_edu.compat.{rest}"]
+
+
+def test_torchvision_is_ours(aliased):
+    import torchvision.transforms
+    from torchvision.datasets import MNIST
+
+    assert torchvision.transforms is sys.modules["tinygrad_edu.compat.torchvision.transforms"]
+    assert issubclass(MNIST, tg.utils.data.Dataset)
+    assert importlib.metadata.version("torchvision") == torchvision.__version__
+
+
+def test_the_installed_version_is_that_of_the_pytorch_that_we_follow(aliased):
+    assert importlib.metadata.version("torch") == "2.13.0+tinygrad.edu"
+
+
+def test_no_import_replaces_a_function(aliased):
+    names = [
+        found.name for found in pkgutil.walk_packages(tg.__path__, "tinygrad_edu.") if "__main__" not in found.name
+    ]
+    modules = [sys.modules[name] for name in ["tinygrad_edu", *names] if name in sys.modules]
+    functions = [(module, *item) for module in modules for item in vars(module).items() if callable(item[1])]
+    refused = set()
+    for name in names:
+        try:
+            importlib.import_module(name.replace("tinygrad_edu", "torch"))
+        except ModuleNotFoundError as error:
+            refused.add(error.name)
+    assert "torch.tensor" in refused
+    assert [key for module, key, function in functions if getattr(module, key) is not function] == []
+    assert tg.tensor([1]).tolist() == [1]
+
+
+def test_safetensors_takes_our_tensors(aliased, tmp_path):
+    import safetensors.torch
+
+    weights = {"turned": tg.arange(6.0).reshape(2, 3).T, "tracked": tg.tensor(2.0, requires_grad=True)}
+    safetensors.torch.save_file(weights, tmp_path / "a.safetensors", {"format": "pt"})
+    loaded = safetensors.torch.load_file(tmp_path / "a.safetensors")
+    assert (loaded["turned"].tolist(), loaded["tracked"].tolist()) == ([[0, 3], [1, 4], [2, 5]], 2)
 
 
 def test_sizes_and_dtypes_print_as_pytorchs(aliased):
@@ -69,8 +120,15 @@ def shown_for(code, capsys):
 @pytest.mark.parametrize(
     ("code", "name"),
     [
-        ("import torch.distributions.normal", "torch.distributions"),
-        ("from torch.utils.tensorboard import SummaryWriter", "torch.utils.tensorboard"),
+        ("import torch.distributions.beta", "torch.distributions.beta"),
+        ("import torch.tensor", "torch.tensor"),
+        ("import torch.cuda.amp", "torch.cuda.amp"),
+        ("torch.cuda.Stream", "torch.cuda.Stream"),
+        ("import torchvision.models", "torchvision.models"),
+        ("from torchvision import models", "torchvision.models"),
+        ("import torchvision; torchvision.datasets.CIFAR10", "torchvision.datasets.CIFAR10"),
+        ("from torchvision.transforms import v2", "such name in torchvision.transforms"),
+        ("from safetensors.torch import save_model", "such name in safetensors.torch"),
         ("from torch import onnx", "torch.onnx"),
         ("from torch.nn import Transformer", "torch.nn.Transformer"),
         ("torch.fft", "'fft'"),
@@ -85,7 +143,7 @@ def test_a_name_that_we_lack_says_so(code, name, aliased, capsys):
     assert f"has no {name}. If PyTorch has" in shown.splitlines()[-1]
 
 
-@pytest.mark.parametrize("code", ["[].shape", "import sys; sys.nn", "import torchless"])
+@pytest.mark.parametrize("code", ["[].shape", "import sys; sys.nn", "import torchless", "from math import nn"])
 def test_other_errors_are_left_alone(code, aliased, capsys):
     assert "PyTorch" not in shown_for(code, capsys)
 

@@ -1,0 +1,152 @@
+"""Steps that prepare an image. Those that change its geometry take a Pillow image, or a tensor (..., height, width)."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from ...tensor import Tensor, wrap
+from ...tensor.creation import as_tensor, tensor
+from ...tensor.dtypes import get_default_dtype
+from ...tensor.random import rand, randint
+
+
+@dataclass
+class Compose:
+    """These transforms, one after another."""
+
+    transforms: Sequence[Callable[[Any], Any]]
+
+    def __call__(self, img: Any) -> Any:
+        for transform in self.transforms:
+            img = transform(img)
+        return img
+
+
+@dataclass
+class Lambda:
+    """A function of your own, as a transform."""
+
+    lambd: Callable[[Any], Any]
+
+    def __call__(self, img: Any) -> Any:
+        return self.lambd(img)
+
+
+@dataclass
+class ToTensor:
+    """An image or an array (height, width, channels) as a tensor (channels, height, width). Bytes become 0 to 1."""
+
+    def __call__(self, pic: Any) -> Tensor:
+        if not isinstance(pic, Image.Image | np.ndarray):
+            raise TypeError(f"ToTensor takes a Pillow image or an array, not a {type(pic).__name__}. Leave it out.")
+        if isinstance(pic, Image.Image) and pic.mode == "1":
+            pic = pic.convert("L")
+        pixels = np.asarray(pic)
+        pixels = pixels[None] if pixels.ndim == 2 else pixels.transpose(2, 0, 1)
+        if pixels.dtype != np.uint8:
+            return tensor(pixels).contiguous()
+        return wrap(pixels.astype(get_default_dtype().dtype, order="C") / 255)
+
+
+@dataclass
+class Normalize:
+    """(x − mean) / std, with one mean and one std for each channel."""
+
+    mean: Any
+    std: Any
+
+    def __call__(self, tensor: Tensor) -> Tensor:
+        if not isinstance(tensor, Tensor) or not tensor.is_floating_point() or tensor.ndim < 3:
+            raise TypeError("Normalize takes a float tensor (channels, height, width). Put ToTensor() before it.")
+        mean, std = (np.asarray(x, tensor.dtype.dtype).reshape(-1, 1, 1) for x in (self.mean, self.std))
+        if not std.all() or not {len(mean), len(std)} <= {1, tensor.shape[-3]}:
+            raise ValueError(f"{self} needs {tensor.shape[-3]} of each, one for each channel, and no std may be 0.")
+        return (tensor - mean) / std
+
+
+@dataclass
+class Resize:
+    """Stretch to (height, width), bilinearly. One number is the shorter side, and keeps the proportions."""
+
+    size: int | Sequence[int]
+
+    def __call__(self, img: Any) -> Any:
+        old_height, old_width = _size(img)
+        height, width = np.broadcast_to(self.size, 2).tolist()
+        if np.size(self.size) == 1:
+            shorter = min(old_height, old_width)
+            height, width = height * old_height // shorter, width * old_width // shorter
+        if isinstance(img, Image.Image):
+            return img.resize((width, height), Image.Resampling.BILINEAR)
+        resized = _stretching(old_height, height) @ img @ _stretching(old_width, width).T
+        return resized if img.is_floating_point() else resized.round().to(img.dtype)
+
+
+def _stretching(old: int, new: int) -> Tensor:
+    """Resizing is linear, so its matrix is the identity, resized."""
+    identity = Image.fromarray(np.eye(old, dtype=np.float32))
+    return as_tensor(np.array(identity.resize((old, new), Image.Resampling.BILINEAR)))
+
+
+@dataclass
+class Pad:
+    """Add a border of `fill`. `padding` is one width, (sides, top and bottom), or (left, top, right, bottom)."""
+
+    padding: int | Sequence[int]
+    fill: Any = 0
+
+    def __call__(self, img: Any) -> Any:
+        if np.size(self.padding) not in (1, 2, 4):
+            raise ValueError(f"Padding is 1, 2 or 4 numbers, not {self.padding}.")
+        left, top, right, bottom = np.resize(self.padding, 4).tolist()
+        if isinstance(img, Tensor):
+            height, width = _size(img)
+            padded = img.new_full((*img.shape[:-2], top + height + bottom, left + width + right), self.fill)
+            padded[..., top : top + height, left : left + width] = img
+            return padded
+        colour = np.broadcast_to(self.fill, len(img.getbands())).tolist()
+        return ImageOps.expand(img, (left, top, right, bottom), tuple(colour) if len(colour) > 1 else colour[0])
+
+
+@dataclass
+class RandomCrop:
+    """Cut out a piece of this size at a random place, after padding with zeros."""
+
+    size: int | Sequence[int]
+    padding: int | Sequence[int] | None = None
+
+    def __call__(self, img: Any) -> Any:
+        if self.padding is not None:
+            img = Pad(self.padding)(img)
+        height, width = np.broadcast_to(self.size, 2).tolist()
+        spare_rows, spare_columns = np.subtract(_size(img), (height, width))
+        if spare_rows < 0 or spare_columns < 0:
+            raise ValueError(f"Cannot cut {(height, width)} out of an image of {_size(img)}. Resize or pad it first.")
+        if spare_rows == spare_columns == 0:
+            return img  # torchvision draws no random numbers here
+        top, left = int(randint(spare_rows + 1, ())), int(randint(spare_columns + 1, ()))
+        if isinstance(img, Tensor):
+            return img[..., top : top + height, left : left + width]
+        return img.crop((left, top, left + width, top + height))
+
+
+@dataclass
+class RandomHorizontalFlip:
+    """Mirror left and right, with probability p."""
+
+    p: float = 0.5
+
+    def __call__(self, img: Any) -> Any:
+        if rand(1) >= self.p:
+            return img
+        return img.flip(-1) if isinstance(img, Tensor) else ImageOps.mirror(img)
+
+
+def _size(img: Any) -> tuple[int, ...]:
+    """Height and width."""
+    if not isinstance(img, Tensor | Image.Image):
+        raise TypeError(f"This takes a Pillow image or a tensor, not a {type(img).__name__}. Put ToTensor() first.")
+    return tuple(img.shape[-2:]) if isinstance(img, Tensor) else (img.height, img.width)
