@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import autograd, nn, optim
 from .autograd import detect_anomaly
-from .compat import accelerator, backends, cuda, functional, random
+from .compat import accelerator, backends, cuda
 from .tensor import Tensor
 from .tensor.creation import (
     BoolTensor, ByteTensor, DoubleTensor, FloatTensor, IntTensor, LongTensor, arange, as_tensor, empty, empty_like,
@@ -19,14 +19,14 @@ from .tensor.dtypes import (
 from .tensor.dtypes import bool_ as bool
 from .tensor.einsum import einsum
 from .tensor.functions import (
-    abs, add, all, allclose, amax, amin, any, argmax, argmin, argsort, bmm, broadcast_to, cat, ceil, chunk, clamp,
-    clip, clone, concat, concatenate, cos, cosh, cumsum, detach, div, dot, eq, equal, exp, flatten, flip, floor,
-    gather, ge, gt, histogram, index_select, is_floating_point, isclose, isfinite, isinf, isnan, le, log, log10,
-    log1p, log2, log_softmax, logical_and, logical_not, logical_or, logsumexp, lt, masked_fill, matmul, max, maximum,
+    abs, acos, add, all, allclose, amax, amin, any, argmax, argmin, argsort, asin, atan, bmm, broadcast_to, cat, ceil,
+    chunk, clamp, clip, clone, concat, concatenate, cos, cosh, cumsum, detach, div, dot, eq, equal, exp, flatten, flip,
+    floor, gather, ge, gt, histogram, index_select, is_floating_point, isclose, isfinite, isinf, isnan, le, log, log1p,
+    log2, log10, log_softmax, logical_and, logical_not, logical_or, logsumexp, lt, masked_fill, matmul, max, maximum,
     mean, meshgrid, min, minimum, mm, mul, multinomial, multiply, mv, ne, neg, nonzero, norm, numel, outer, permute,
-    pow, prod, reciprocal, relu, remainder, repeat_interleave, reshape, roll, round, rsqrt, scatter, sigmoid, sign,
-    sin, sinh, softmax, sort, split, sqrt, square, squeeze, stack, std, sub, sum, swapaxes, t, tan, tanh, topk,
-    transpose, tril, triu, unbind, unsqueeze, var, where,
+    pow, prod, reciprocal, relu, remainder, repeat_interleave, reshape, roll, round, rsqrt, scatter, sigmoid, sign, sin,
+    sinh, softmax, sort, split, sqrt, square, squeeze, stack, std, sub, sum, swapaxes, t, tan, tanh, topk, transpose,
+    tril, triu, unbind, unique, unsqueeze, var, where,
 )  # fmt: skip
 from .tensor.generator import Generator, initial_seed, manual_seed
 from .tensor.methods.base import Size
@@ -49,6 +49,7 @@ _LAZY = {
     "save": "checkpoint",
     "load": "checkpoint",
     "as_torch": "compat.aliases",
+    **dict.fromkeys(["functional", "random", "range", "set_default_tensor_type"], "compat.legacy"),
     **dict.fromkeys(["datasets", "distributions", "models", "testing", "text", "utils", "viz"]),
 }
 

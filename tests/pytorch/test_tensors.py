@@ -29,6 +29,18 @@ def unary(T, g, name):
     return both_ways(T, g, name, g.x() if g.flag() else g.ints(g.shape(), -3))
 
 
+@cases("asin acos atan")
+def inverse_trigonometric(T, g, name):
+    return both_ways(T, g, name, g.x(None, -0.95, 0.95) if g.flag() else g.ints(g.shape(), -1, 2))
+
+
+@cases("unique")
+def distinct(T, g, name):
+    x = g.ints(g.shape()) * g.pick(1, 0.5)
+    dim = g.pick(None, g.dim(x)) if x.ndim else None
+    return both_ways(T, g, name, x, return_inverse=g.flag(), return_counts=g.flag(), dim=dim)
+
+
 @cases("sqrt rsqrt log log1p log2 log10 reciprocal tan")
 def unary_positive(T, g, name):
     return both_ways(T, g, name, g.x(None, 0.3, 1.3) if g.flag() else g.ints(g.shape(), 1))
@@ -289,6 +301,16 @@ CASES |= {
         ],
         [T.nn.GRU(1, 1)._flat_weights_names, len((y * y).grad_fn.next_functions)],
     ],
+    "range": lambda T, g: [
+        T.range(g.int(-3, 0), g.pick(0, 0.3, 1, 4), g.pick(1, 2, 0.1, 0.3), dtype=g.pick(None, T.float64)),
+        T.range(3, g.int(-2, 3), -2, dtype=T.int64),
+    ],
+    "next_functions": lambda T, g: [
+        [node is None for node, _ in y.grad_fn.next_functions]
+        for x in [g.x()]
+        for y in (2 * x, 0.5 + x, x * 2, x - 1, g.const(()) * x, x * x)
+    ],
+    "random functional": lambda T, g: [T.random.manual_seed(g.int()) and T.rand(2), T.functional.norm(g.x((2,)))],
     "to type": lambda T, g: [
         (x := g.x()).to(T.float64),
         x.to("cpu", T.float32),
@@ -322,7 +344,7 @@ CASES |= {
 }
 
 
-@pytest.mark.filterwarnings("ignore:Using a target size")
+@pytest.mark.filterwarnings("ignore:Using a target size", "ignore:torch.range")
 @pytest.mark.parametrize("name", CASES)
 @settings(max_examples=settings().max_examples // 2)
 @given(data=st.data())

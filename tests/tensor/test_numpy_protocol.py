@@ -8,6 +8,7 @@ A = np.array([[0.3, 1.2], [0.8, 0.6]])
 B = np.array([[1.1, 0.4], [0.5, 0.9]])
 CALLS = {
     **{f: [lambda x, f=f: f(*[B, x][-f.nin :])] for f in TRANSLATIONS if isinstance(f, np.ufunc)},
+    **{f: [lambda x, f=f: f(x / 2)] for f in (np.arcsin, np.arccos)},  # within their domain
     **{
         f: [f, lambda x, f=f: f(x, 0), lambda x, f=f: f(x, axis=-1, keepdims=True)]
         for f in (np.sum, np.mean, np.prod, np.max, np.min, np.amax, np.amin, np.var, np.std)
@@ -44,7 +45,7 @@ def test_numpy_calls_stay_in_the_graph(function):
 @pytest.mark.parametrize(
     "call",
     [
-        np.arctan,
+        np.arcsinh,
         np.median,
         np.linalg.inv,
         np.linalg.svd,

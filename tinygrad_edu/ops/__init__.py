@@ -16,8 +16,9 @@ from .effects import (
     draw_normal, draw_permutation, draw_uniform, span,
 )  # fmt: skip
 from .elementwise import (
-    absolute, add, cast, clamp, clone, cos, cosh, div, exp, floor, log, log1p, log2, log10, maximum, minimum,
-    mul, neg, normal_cdf, power, relu, remainder, rint, sigmoid, sign, sin, sinh, softplus, sqrt, sub, tanh, where,
+    absolute, acos, add, asin, atan, cast, clamp, clone, cos, cosh, div, exp, floor, log, log1p, log2, log10, maximum,
+    minimum, mul, neg, normal_cdf, power, relu, remainder, rint, sigmoid, sign, sin, sinh, softplus, sqrt, sub, tanh,
+    where,
 )  # fmt: skip
 from .exponentials import log_softmax, logsumexp, softmax
 from .images import Window, conv2d, fold, unfold

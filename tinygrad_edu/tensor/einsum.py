@@ -24,19 +24,18 @@ def einsum(equation: str, *operands: Any) -> Tensor:
     tensors = [as_tensor(operand) for operand in operands]
     terms, output = _parse(equation.replace(" ", ""), tensors)
     sizes = _sizes(terms, tensors)
-    tensors = [x.expand([sizes[label] for label in term]) for x, term in zip(tensors, terms, strict=True)]
 
-    result, labels = _diagonal(tensors[0], terms[0])
+    result, labels = _prepare(tensors[0], terms[0], sizes)
     for i in range(1, len(tensors)):
-        other, other_labels = _diagonal(tensors[i], terms[i])
+        other, other_labels = _prepare(tensors[i], terms[i], sizes)
         needed = output + "".join(terms[i + 1 :])
         batch = [label for label in labels if label in other_labels and label in needed]
         inner = [label for label in labels if label in other_labels and label not in needed]
         rows = [label for label in labels if label not in other_labels and label in needed]
         columns = [label for label in other_labels if label not in labels and label in needed]
-        product = _group(result, labels, [batch, rows, inner]) @ _group(other, other_labels, [batch, inner, columns])
+        product = _group(result, labels, [*batch, rows, inner]) @ _group(other, other_labels, [*batch, inner, columns])
         labels = "".join(batch + rows + columns)
-        result = product.reshape([sizes[label] for label in labels])
+        result = _reshape(product, [sizes[label] for label in labels])
     return _group(result, labels, output)
 
 
@@ -73,12 +72,13 @@ def _sizes(terms: list[str], tensors: list[Tensor]) -> dict[str, int]:
     return sizes
 
 
-def _diagonal(x: Tensor, term: str) -> tuple[Tensor, str]:
-    """Where a letter is repeated, keep the elements at which its dims agree: "ii" becomes "i"."""
-    labels = "".join(dict.fromkeys(term))
+def _prepare(x: Tensor, term: str, sizes: dict[str, int]) -> tuple[Tensor, str]:
+    """Broadcast x. Where a letter is repeated, keep the elements at which its dims agree: "ii" becomes "i"."""
+    shape, labels = tuple(sizes[label] for label in term), "".join(dict.fromkeys(term))
+    x = x if x.shape == shape else x.expand(shape)
     if labels == term:
         return x, term
-    grids = {label: arange(x.shape[term.index(label)]).reshape(-1, *[1] * i) for i, label in enumerate(labels[::-1])}
+    grids = {label: arange(sizes[label]).reshape(-1, *[1] * i) for i, label in enumerate(reversed(labels))}
     return x[tuple(grids[label] for label in term)], labels
 
 
@@ -87,6 +87,10 @@ def _group(x: Tensor, labels: str, groups: Sequence[Sequence[str]]) -> Tensor:
     kept = [labels.index(label) for group in groups for label in group]
     summed = [dim for dim in range(x.ndim) if dim not in kept]
     shape = [math.prod(x.shape[labels.index(label)] for label in group) for group in groups]
-    if summed:
-        x = x.sum(summed, keepdim=True)
-    return x.permute(kept + summed).reshape(shape)
+    x = x.sum(summed, keepdim=True) if summed else x
+    return _reshape(x if kept == sorted(kept) else x.permute(kept + summed), shape)
+
+
+def _reshape(x: Tensor, shape: list[int]) -> Tensor:
+    """A step that changes nothing would only clutter a picture of the graph."""
+    return x if list(x.shape) == shape else x.reshape(shape)

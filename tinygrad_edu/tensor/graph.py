@@ -64,7 +64,9 @@ class Node(core.Node):
 
     @property
     def next_functions(self) -> tuple[tuple[Any, int], ...]:
-        return tuple((parent, 0) for parent in self.parents)
+        """PyTorch computes `2 * x` as `x * 2`, so a Python number comes last."""
+        inputs = sorted(zip(self.values[1:], self.parents, strict=True), key=lambda pair: type(pair[0]) in (int, float))
+        return tuple((parent, 0) for _, parent in inputs)
 
     def __repr__(self) -> str:
         return _pytorchs_name(self.op)

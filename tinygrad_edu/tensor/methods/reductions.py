@@ -163,6 +163,15 @@ class Reductions(Base):
     def _ranked(self, kind: Any, dim: int, order: Any) -> Any:
         return kind(self.gather(dim, order) if self.ndim else self.clone(), order)
 
+    def unique(
+        self, sorted: bool = True, return_inverse: bool = False, return_counts: bool = False, dim: int | None = None
+    ) -> Any:
+        """The distinct elements, or slices along `dim`, in order. The inverse says which of them each one is."""
+        _, first, inverse, counts = np.unique(self._read(), True, True, True, axis=dim, equal_nan=False)
+        values = self.flatten()[first] if dim is None else self.index_select(dim, first)
+        extras = [self._wrap(part) for part, wanted in [(inverse, return_inverse), (counts, return_counts)] if wanted]
+        return (values, *extras) if extras else values
+
     def histogram(self, bins: Any = 100, *, range: Any = None, weight: Any = None, density: bool = False) -> Any:
         bins, weight = (x._read() if isinstance(x, Base) else x for x in (bins, weight))
         counts, edges = np.histogram(self._read(), bins, range, density, weight)

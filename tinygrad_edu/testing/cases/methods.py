@@ -72,7 +72,7 @@ def _factors(*patterns: str) -> Callable[[Draw], Any]:
 
 FILLED, SIZED, WIDE, MATRICES = shapes(1, min_side=1), shapes(1), shapes(1, min_side=2), shapes(2)
 _CALLS: dict[str, Any] = {
-    **dict.fromkeys(["square", "ceil", "flatten", "squeeze", "contiguous"], tensors()),
+    **dict.fromkeys(["square", "ceil", "flatten", "squeeze", "contiguous", "unique"], tensors()),
     "reciprocal": tensors(domain=AWAY_FROM_ZERO),
     "rsqrt": tensors(domain=POSITIVE),
     "tan": tensors(domain=Domain(-1.5, 1.5)),
