@@ -1,5 +1,7 @@
 """With one seed, each layer, loss and optimizer gives PyTorch's weights, outputs and gradients."""
 
+import math
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -54,6 +56,51 @@ def conv(T, g):
     padding = g.pick(size(g, 0, 2), "valid", "same" if stride == 1 else 0)
     options = (4, size(g), stride, padding, size(g, 1, 2), g.int(1, 2), g.flag())
     return applied(g, T.nn.LazyConv2d(*options) if g.flag() else T.nn.Conv2d(2, *options), images(g))
+
+
+def attention_mask(g, *shapes):
+    """No mask, booleans or floats. PyTorch can give NaN if every key is hidden, so the first never is."""
+    shape = g.pick(*shapes)
+    hidden = g.mask(shape)
+    hidden[..., 0] = False
+    return g.pick(None, hidden, g.const(shape).masked_fill(hidden, -float("inf")))
+
+
+def dot_product_attention(T, g):
+    batch, queries, keys, causal = g.shape(0, 2), g.int(), g.int(), g.flag()
+    shared = bool(batch) and g.flag()
+    query = g.x((*batch[:-1], 2 * batch[-1], queries, 4) if shared else (*batch, queries, 4))
+    shape = g.pick((queries, keys), (*query.shape[:-2], 1, keys))
+    mask = None if causal else g.pick(None, g.mask(shape), g.x(shape))
+    options = {"dropout_p": g.pick(0, 0.3), "is_causal": causal, "scale": g.pick(None, 0.7), "enable_gqa": shared}
+    key, value = g.x((*batch, keys, 4)), g.x((*batch, keys, g.pick(4, 2)))
+    return T.nn.functional.scaled_dot_product_attention(query, key, value, mask, **options)
+
+
+def sequences(g, tokens, batch, features, batch_first):
+    return g.x((*batch, tokens, features) if batch_first else (tokens, *batch, features))
+
+
+def multihead(T, g):
+    heads, batch, queries, keys, first = g.int(1, 2), g.pick((), (1,), (3,)), g.int(), g.int(), g.flag()
+    kdim, vdim = g.pick((4, 4), (3, 4), (2, 5))
+    layer = T.nn.MultiheadAttention(4, heads, g.pick(0, 0.3), g.flag(), kdim=kdim, vdim=vdim, batch_first=first)
+    inputs = [sequences(g, n, batch, size, first) for n, size in ((queries, 4), (keys, kdim), (keys, vdim))]
+    mask = attention_mask(g, (queries, keys), (heads * math.prod(batch), queries, keys))
+    outputs, state, _ = applied(g, layer, *inputs, attention_mask(g, (*batch, keys)), g.flag(), mask, g.flag())
+    return outputs, state
+
+
+def encoder(T, g):
+    batch, tokens, first, causal = g.pick((), (1,), (3,)), g.int(), g.flag(), g.flag()
+    activation = g.pick("relu", "gelu", T.tanh, T.nn.Tanh())
+    layer = T.nn.TransformerEncoderLayer(4, g.int(1, 2), 5, g.pick(0, 0.3), activation, 1e-3, first, g.flag(), g.flag())
+    if g.flag():
+        layer = T.nn.TransformerEncoder(layer, 2, g.pick(None, T.nn.LayerNorm(4)))
+    mask = T.ones(tokens, tokens).triu(1).bool() if causal else attention_mask(g, (tokens, tokens))
+    x = sequences(g, tokens, batch, 4, first)
+    outputs, state, _ = applied(g, layer, x, mask, attention_mask(g, (*batch, tokens)), causal)
+    return outputs, state
 
 
 def reduction(g):
@@ -178,6 +225,9 @@ CASES = {
     ),
     "BatchNorm2d": lambda T, g: applied(g, T.nn.BatchNorm2d(3), g.x((2, 3, 2, 2))),
     "LayerNorm": lambda T, g: applied(g, T.nn.LayerNorm(g.pick(4, [3, 4]), 1e-3, g.flag(), g.flag()), g.x((2, 3, 4))),
+    "scaled_dot_product_attention": dot_product_attention,
+    "MultiheadAttention": multihead,
+    "TransformerEncoderLayer TransformerEncoder": encoder,
     "MSELoss": regression("MSELoss"),
     "L1Loss": regression("L1Loss"),
     "SmoothL1Loss": regression("SmoothL1Loss", beta=0.7),
@@ -212,7 +262,7 @@ CASES = {
 }
 
 
-@pytest.mark.filterwarnings("ignore:Using padding='same'")
+@pytest.mark.filterwarnings("ignore:Using padding='same'", "ignore:Support for mismatched", "ignore:enable_nested")
 @pytest.mark.parametrize("name", CASES)
 @settings(max_examples=settings().max_examples // 2)
 @given(data=st.data())

@@ -1,6 +1,7 @@
 """Layers, losses and the Module that holds them, with PyTorch's names and meanings."""
 
 from . import functional, init, utils
+from .attention import MultiheadAttention, TransformerEncoder, TransformerEncoderLayer
 from .containers import ModuleDict, ModuleList, ParameterDict, ParameterList, Sequential
 from .images import AdaptiveAvgPool2d, AvgPool2d, Conv2d, LazyConv2d, MaxPool2d
 from .layers import (

@@ -1,6 +1,7 @@
 """What the layers compute, as plain functions: `import tinygrad_edu.nn.functional as F`."""
 
 from ...tensor.functions import sigmoid, tanh
+from .attention import scaled_dot_product_attention
 from .basic import dropout, embedding, gelu, leaky_relu, linear, log_softmax, one_hot, relu, softmax, softplus
 from .images import adaptive_avg_pool2d, avg_pool2d, conv2d, max_pool2d
 from .losses import (

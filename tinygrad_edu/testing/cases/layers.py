@@ -23,6 +23,8 @@ def build(name: str, seed: int, training: bool = True, *example: Any, **settings
     kind, state = getattr(nn, name, None) or getattr(models, name), default_generator.state()
     for key in settings.keys() & {"activation", "layer"}:
         settings[key] = getattr(nn, settings[key])
+    if "encoder_layer" in settings:
+        settings["encoder_layer"] = nn.TransformerEncoderLayer(*settings["encoder_layer"])
     layer: nn.Module = kind(*settings.pop("sizes", ()), **settings).train(training)
     if example:
         with no_grad():
@@ -82,6 +84,13 @@ def _sequence(states: int, cell: bool = False) -> Callable[..., Any]:
         return [x, state if states == 2 else state[0]] if draw(MOSTLY) else [x]
 
     return inputs
+
+
+def _attending(draw: Draw, settings: dict[str, Any]) -> Any:
+    """A query, a key, a value, and a padding mask that may hide every key."""
+    batch, keys = draw(shapes(0, 1, 1, 2)), draw(one_of(1, 2))
+    sequences = [draw(tensors((tokens, *batch, 2))) for tokens in (2, keys, keys)]
+    return [*sequences, tensor(draw(integers((*batch, keys), 0, 2)) > 0)]
 
 
 def _pair(domain: Domain, targets: Domain) -> Callable[..., Any]:
@@ -144,6 +153,9 @@ LAYERS: Table = {
     **_entry("RNN", _sequence(1), nonlinearity=("tanh", "relu"), **_DEEP),
     **_entry("GRU", _sequence(1), **_DEEP),
     **_entry("LSTM", _sequence(2), **_DEEP),
+    **_entry("MultiheadAttention", _attending, sizes=((2, 1), (2, 2)), bias=BOTH, dropout=(0, 0.3)),
+    **_entry("TransformerEncoderLayer", _ROWS, sizes=((3, 1, 2), (3, 3, 2)), norm_first=BOTH),
+    **_entry("TransformerEncoder", _ROWS, encoder_layer=((3, 1, 1),), num_layers=(1,)),
 }
 LOSSES: Table = {
     **{name: _entry(name, _pair(REALS, REALS), **_REDUCE)[name] for name in ("MSELoss", "L1Loss")},
