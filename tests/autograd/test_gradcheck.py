@@ -177,8 +177,8 @@ def test_a_gradient_by_hand_as_a_function_or_as_its_result():
     assert gradcheck(log_loss, args, gradient=(None, log_loss_gradient(*args)[1])).checked == 1
     assert gradcheck(lambda w: w @ w, leaf([1.0, 2.0]), gradient=tg.tensor([2.0, 4.0]))
     report = failure(log_loss, args, gradient=lambda *args: [6 * g for g in log_loss_gradient(*args)])
-    assert (report.element, report.op, report.pattern) == ("w[0]", None, "constant factor")
-    assert "6 times" in str(report) and "rule" not in str(report)
+    assert (report.element, report.op, report.pattern) == ("w[0]", "mean", "constant factor")
+    assert "1/m" in str(report) and "rule" not in str(report)
 
 
 def test_numpy_code_cannot_change_the_inputs():
@@ -191,8 +191,7 @@ def test_numpy_code_cannot_change_the_inputs():
 
 
 def test_a_gradient_by_hand_must_fit():
-    with pytest.raises(ValueError, match=r"shape \(2, 1\).*transpose"):
-        gradcheck(np.sum, np.ones(2), gradient=np.ones((2, 1)))
+    assert "shape (2, 1)" in str(failure(np.sum, np.ones(2), gradient=np.ones((2, 1))))
     with pytest.raises(TypeError, match="one number"):
         gradcheck(np.exp, np.ones(2), gradient=np.exp)
 
@@ -236,6 +235,8 @@ def test_the_report_in_a_terminal():
     report = failure(lambda top, bottom: ratio(top, bottom), (leaf([1.0, 3.0]), leaf([2.0, 4.0])))
     assert [line.partition(" ±")[0] for line in str(report).splitlines()] == [
         "Gradient check failed: the gradient of bottom is wrong.",
+        "    failed              bottom",
+        "    passed              top",
         "    input               bottom[0] = 2",
         "    output              out[0]",
         "    gradient given      0.25",

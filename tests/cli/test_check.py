@@ -76,10 +76,10 @@ def test_a_users_file(run, tmp_path):
     path = tmp_path / "my ops.py"
     path.write_text(HEAD + textwrap.dedent(code), "utf-8-sig", newline="\r\n")
     status, printed = run(path, "--seed", 0)
-    expected = {"test_arcsin": "ok", "test_crash": "FAILED", "root": "ok", "wrong": "FAILED", "Once": "FAILED"}
+    expected = {"test_arcsin": "ok", "test_crash": "FAILED", "root": "ok", "wrong": "FAILED", "Once": "ok"}
     assert (status, results(printed)) == (1, expected)
-    assert all(words in printed for words in ["check_call(wrong, ", "check_call(Once.apply, ", "no_such_method"])
-    assert results(run(path, "--seed", 0, "--order", 1)[1])["Once"] == "ok"
+    assert all(words in printed for words in ["check_call(wrong, ", "cannot be differentiated again", "no_such_method"])
+    assert results(run(path, "--seed", 0, "--order", 2)[1])["Once"] == "FAILED"
 
 
 @pytest.mark.parametrize(
@@ -93,7 +93,7 @@ def test_a_file_that_cannot_be_checked(run, tmp_path, code, words):
 
 
 def test_unknown_names_and_bad_counts(run):
-    assert run("tahn") == (2, "There is no case called tahn. Did you mean tanh?\n")
+    assert run("tahn") == (2, "There is no case called tahn. Did you mean tanh or atan?\n")
     assert "The groups are ops, " in run("qqq")[1]
     with pytest.raises(SystemExit):
         run("--examples", 0)

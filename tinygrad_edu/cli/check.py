@@ -6,6 +6,7 @@ import runpy
 import secrets
 import sys
 import traceback
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,9 @@ from tqdm import tqdm
 
 from ..autograd import Function, GradcheckError
 from ..ops import BUILT_IN, Op
-from ..testing import CASES, Case, gradient_test
+from ..testing import CASES, Case, Outcome
 from ..testing.cases import GROUPS
+from ..testing.guessing import CannotGuess
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help=about)
     parser.add_argument("--examples", type=_count, help="for each case (default: 25, or what your test says)")
     parser.add_argument("--seed", type=int, help="to repeat a run (default: a fresh one)")
-    parser.add_argument("--order", type=_count, help="the highest derivative to check (default: 2)")
+    parser.add_argument("--order", type=_count, help="the highest derivative that must pass (default: 2; 1 for a file)")
 
 
 def _count(word: str) -> int:
@@ -40,20 +42,40 @@ def run(args: argparse.Namespace) -> int:
         print(error, file=sys.stderr)
         return 2
     seed = secrets.randbelow(10**6) if args.seed is None else args.seed
-    width, failures = max(4, *(len(name) for name, _ in cases)), []
+    width, passed = max(4, *(len(name) for name, _ in cases)), 0
+    details = []
     print(f"{'case':{width}}  examples  worst error  orders  result")
     for name, case in (bar := tqdm(cases, leave=False, unit="case", disable=None)):
         bar.set_description(name)
-        order = args.order or case.order
         try:
-            outcome = Case(case.code, case.func, case.calls, order).run(args.examples or case.examples or 25, seed)
+            outcome, order = _run(case, args.order, args.examples or case.examples or 25, seed)
             row = f"{outcome.examples:8}  {outcome.error:11.1e}  {f'1-{order}' if order > 1 else '1':>6}  ok"
+            notes = outcome.notes
+            passed += 1
         except Exception as error:
-            failures.append(f"\n{name}\n{error if isinstance(error, GradcheckError) else _told(error)}")
-            row = f"{'-':>8}  {'-':>11}  {'-':>6}  FAILED"
+            is_report = isinstance(error, GradcheckError)
+            is_unchecked = isinstance(error, CannotGuess) or (is_report and error.args[0].verdict == "inconclusive")
+            row = f"{'-':>8}  {'-':>11}  {'-':>6}  {'UNCHECKED' if is_unchecked else 'FAILED'}"
+            notes = [str(error) if is_report or is_unchecked else _told(error)]
         tqdm.write(f"{name:{width}}  {row}")
-    print(*failures, f"\n{len(cases) - len(failures)} of {len(cases)} passed, with --seed {seed}.", sep="\n")
-    return 1 if failures else 0
+        if notes:
+            details += ["", name, *notes]
+    print(*details, f"\n{passed} of {len(cases)} passed, with --seed {seed}.", sep="\n")
+    return 0 if passed == len(cases) else 1
+
+
+def _run(case: Case, order: int | None, examples: int, seed: int) -> tuple[Outcome, int]:
+    """The outcome, and the highest order that passed. Unless asked, a user's op need only have a first derivative."""
+    if order or case in CASES.values():
+        return replace(case, order=order or case.order).run(examples, seed), order or case.order
+    outcome = replace(case, order=1).run(examples, seed)
+    try:
+        if case.order > 1:
+            case.run(examples, seed, shrink=False)
+    except Exception:
+        outcome.notes.append(f"Its gradient cannot be differentiated again. To see why, use --order {case.order}.")
+        return outcome, 1
+    return outcome, case.order
 
 
 def _select(name: str) -> dict[str, Case]:
@@ -80,8 +102,7 @@ def _load(path: Path) -> dict[str, Case]:
     for name, item in names.items():
         if (func := _own_op(item)) and func not in tested:
             tested.append(func)
-            cases[name] = gradient_test(func).case  # type: ignore[attr-defined]
-            cases[name].code = name if func is item else f"{name}.apply"
+            cases[name] = Case(name if func is item else f"{name}.apply", func, None)
     if not cases:
         raise LookupError(f"{path} has nothing to check: no tg.Op, autograd.Function or testing.gradient_test.")
     return cases

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..tensor import Tensor
+from ..tensor import Tensor, array_of
 
 
 class Call:
@@ -21,7 +21,7 @@ class Call:
 def source(value: Any) -> str:
     """Code that makes the value, given `tg` and `np`."""
     if isinstance(value, Tensor):
-        array, tracked = value._array, ", requires_grad=True" * value.requires_grad
+        array, tracked = array_of(value), ", requires_grad=True" * value.requires_grad
         start = f"tg.tensor({source(array.tolist())}" if array.size else f"tg.zeros({array.shape}"
         return f"{start}, dtype=tg.{array.dtype}{tracked})"
     if isinstance(value, np.ndarray):

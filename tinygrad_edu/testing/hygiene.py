@@ -9,7 +9,7 @@ import numpy as np
 from ..autograd.checking.sandbox import Sandbox
 from ..autograd.checking.subject import floats_in
 from ..ops import Array
-from ..tensor import Tensor
+from ..tensor import Tensor, array_of, rebind, wrap
 from ..tensor.gradients import backward
 
 
@@ -26,14 +26,15 @@ def memory_fault(
     def run(arrange: Callable[[Array], Array], create_graph: bool) -> tuple[list[Array], str | None]:
         sandbox.rewind()
         for x in inputs:
-            x._array, x.requires_grad = arrange(x._array), True
-        given = [x._array for x in inputs]
+            rebind(x, arrange(array_of(x)))
+            x.requires_grad = True
+        given = [array_of(x) for x in inputs]
         before = [array.tobytes() for array in given]
         outputs = [y for y in floats_in(func(*args)) if y.requires_grad]
         upstream = [arrange(np.cos(np.arange(1.0, y.numel() + 1)).reshape(y.shape)) for y in outputs]
-        if outputs:
-            backward(outputs, list(map(Tensor._wrap, upstream)), create_graph=create_graph, inputs=inputs)
-        grads, values = [x.grad._array for x in inputs if x.grad is not None], [y._array for y in outputs]
+        if outputs and inputs:
+            backward(outputs, list(map(wrap, upstream)), create_graph=create_graph, inputs=inputs)
+        grads, values = [array_of(x.grad) for x in inputs if x.grad is not None], list(map(array_of, outputs))
         pairs = [*combinations(grads, 2), *((g, other) for g in grads for other in given + upstream + values)]
         if before != [array.tobytes() for array in given]:
             return [], "the function changes its input."

@@ -3,19 +3,22 @@
 import functools
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NoReturn
 
 import hypothesis
+import numpy as np
 from hypothesis import HealthCheck, Phase
 from hypothesis import strategies as st
 
 from ..autograd.checking import GradcheckError, NothingToCheck, Report
 from ..autograd.checking.api import check, tracked_in
 from ..autograd.checking.differences import Settings
-from ..autograd.checking.sandbox import sandboxed
+from ..autograd.checking.sandbox import Sandbox, sandboxed
+from ..autograd.checking.subject import floats_in, joined
+from ..tensor.modes import no_grad
 from .calls import Call
-from .guessing import guess_inputs
+from .guessing import Guess
 from .hygiene import memory_fault
 
 
@@ -24,88 +27,144 @@ class Outcome:
     """How a property test went."""
 
     examples: int = 0  # that passed
-    checked: int = 0  # those among them that had a gradient to compare, which an empty tensor has not
+    checked: int = 0  # those among them that confirmed a slope. Zero slopes do not count, as a rule of zeros gives them
     error: float = 0  # the worst relative error
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass
 class Case:
-    """A function, and a strategy for its arguments. `code` names the function in a failure's report."""
+    """A function, and a strategy for its arguments, or None to guess them. `code` names the function in a report."""
 
     code: str
     func: Callable[..., Any]
-    calls: st.SearchStrategy[Any]
+    calls: st.SearchStrategy[Any] | None
     order: int = 2
     examples: int | None = None
+    reference: Callable[..., Any] | None = None
+    is_staircase: bool = False  # it has no slope but zero to confirm
 
     def run(self, examples: int | None = None, seed: int | None = None, shrink: bool = True) -> Outcome:
         """Check many examples. Raises GradcheckError for the simplest that fails."""
         __tracebackhide__ = True
-        outcome, failure = self._search(examples or self.examples or hypothesis.settings().max_examples, seed, shrink)
+        calls, corners, notes = self.calls, [], []
+        if calls is None:
+            guess = Guess(self.func)
+            calls, corners, notes = guess.calls, guess.corners, guess.notes
+        examples = examples or self.examples or hypothesis.settings().max_examples
+        outcome, failure = self._search(calls, examples, seed, shrink)
+        # Shrinking cannot move a bad value to a smaller tensor, so look among smaller ones afresh.
+        while failure and shrink and _size(failure):
+            _, smaller = self._search(calls, 100, seed, shrink, limit=_size(failure))
+            if not smaller:
+                break
+            failure = smaller
         if failure:
-            # Shrinking cannot move a bad value to a smaller tensor, so look among smaller ones afresh.
-            while shrink and (size := _size(failure[0])) and (smaller := self._search(100, seed, True, size)[1]):
-                failure = smaller
-            raise self._explained(*failure) from None
+            self._fail(failure, notes)
+        first_order = replace(self, order=1)
+        for call in corners:
+            report = first_order.judge(call, explain=True)
+            if report.verdict == "failed" and not np.isinf(report.autograd or 0):  # a cube root is vertical at 0
+                first_order._fail(call, notes)
+            outcome.checked += report.checked > report.zeros
         if not outcome.checked:
-            headline = "no example had a slope to confirm. Are the inputs tracked, and is the function repeatable?"
-            raise GradcheckError(Report("inconclusive", headline))
+            advice = "Are the inputs tracked, and where the function is not flat? Does it repeat its results?"
+            raise GradcheckError(Report("inconclusive", "no example confirmed a slope but zero.", [advice, *notes]))
+        outcome.notes = notes
         return outcome
 
     def _search(
-        self, examples: int, seed: int | None, shrink: bool, limit: float = math.inf
-    ) -> tuple[Outcome, tuple[Call, Exception] | None]:
+        self, calls: st.SearchStrategy[Any], examples: int, seed: int | None, shrink: bool, limit: float = math.inf
+    ) -> tuple[Outcome, Call | None]:
+        """How the examples smaller than `limit` went, and the simplest that failed, if any did."""
         outcome = Outcome()
-        tried: list[Call] = []
+        under_way: list[Call] = []
 
         def test(drawn: Any) -> None:
-            call = drawn if isinstance(drawn, Call) else Call(*drawn) if type(drawn) is tuple else Call(drawn)
+            call = drawn if isinstance(drawn, Call) else Call(*drawn if type(drawn) is tuple else [drawn])
             if limit < math.inf and _size(call) >= limit:
                 return
-            tried[:] = [call]
-            report = _judge(self.func, call, self.order, explain=False)
+            under_way[:] = [call]
+            report = self.judge(call, explain=False)
             if report.verdict == "failed":
                 raise GradcheckError(report)
-            tried.clear()
+            under_way.clear()
             hypothesis.assume(report)  # an example that is all kinks does not count
             outcome.examples += 1
-            outcome.checked += report.checked > 0
+            outcome.checked += report.checked > (0 if self.is_staircase else report.zeros)
             outcome.error = max(outcome.error, report.error)
 
         settings = hypothesis.settings(
             max_examples=examples,
-            phases=[Phase.generate, *[Phase.shrink] * shrink],
+            phases=[Phase.generate, Phase.shrink] if shrink else [Phase.generate],
             suppress_health_check=list(HealthCheck),
             verbosity=hypothesis.Verbosity.quiet,
             report_multiple_bugs=False,
             database=None,
             deadline=None,
         )
-        search = settings(hypothesis.given(self.calls)(test))
+        search = settings(hypothesis.given(calls)(test))
         try:
             (search if seed is None else hypothesis.seed(seed)(search))()
         except hypothesis.errors.Unsatisfiable:
             pass
-        except Exception as error:
-            if not tried:  # the strategy is at fault
+        except Exception:
+            if not under_way:  # the strategy is at fault
                 raise
-            return outcome, (tried[0], error)  # hypothesis ends by replaying the simplest failure
+            return outcome, under_way[0]  # hypothesis ends by replaying the simplest failure
         return outcome, None
 
-    def _explained(self, call: Call, error: Exception) -> Exception:
-        arguments = [self.code, repr(call), f"order={self.order}" * (self.order != 2)]
-        paste = f"To see it again:\n    tg.testing.check_call({', '.join(filter(None, arguments))})"
-        if not isinstance(error, GradcheckError):
+    def _fail(self, call: Call, notes: list[str]) -> NoReturn:
+        __tracebackhide__ = True
+        arguments = [self.code, repr(call)]
+        if self.order != 2:
+            arguments.append(f"order={self.order}")
+        if self.reference:
+            arguments.append(f"reference={_code(self.reference, 'reference')}")
+        paste = f"To see it again:\n    tg.testing.check_call({', '.join(arguments)})"
+        try:
+            report = self.judge(call, explain=True)
+        except Exception as error:
             error.add_note(paste)
-            return error
-        report = _judge(self.func, call, self.order, explain=True)
-        report.notes.append(paste)
-        return GradcheckError(report)
+            raise
+        report.notes += [*notes, paste]
+        raise GradcheckError(report)
+
+    def judge(self, call: Call, explain: bool) -> Report:
+        """Put one example through every check."""
+        func = functools.partial(self.func, **call.kwargs) if call.kwargs else self.func
+        inputs = [x for _, x in tracked_in(func, call.args)]
+        with sandboxed(func, call.args) as sandbox:
+            try:
+                report = check(func, call.args, sandbox, Settings(fast=True, explain=explain), self.order)
+            except NothingToCheck:
+                report = Report(headline="there is no gradient to compare.")
+            fault = self._wrong_value(call, sandbox)
+            if report and not fault:
+                # At a kink, a change in the order of rounding may rightly change the gradient.
+                fault = memory_fault(func, call.args, inputs, sandbox, not report.kinks, self.order > 1)
+        return Report("failed", fault) if fault else report
+
+    @no_grad()
+    def _wrong_value(self, call: Call, sandbox: Sandbox) -> str | None:
+        """A gradient can be right for a function that is not the one that was wanted."""
+        if self.reference is None:
+            return None
+        results = []
+        for func in self.func, self.reference:
+            sandbox.rewind()
+            results.append(floats_in(func(*call.args, **call.kwargs)))
+        found, expected = ([tuple(y.shape) for y in outputs] for outputs in results)
+        if found == expected:
+            found, expected = map(joined, results)
+            if np.allclose(found, expected, rtol=1e-6, atol=1e-9, equal_nan=True):
+                return None
+        return f"the output is {found}, but the reference's is {expected}."
 
 
 def _size(call: Call) -> int:
     """How much larger its tensors are than single numbers."""
-    return sum(x.ndim + max(x.numel() - 1, 0) for x in tracked_in(call.kwargs, call.args))
+    return sum(x.ndim + max(x.numel() - 1, 0) for _, x in tracked_in(call.kwargs, call.args))
 
 
 def gradient_test(
@@ -115,20 +174,22 @@ def gradient_test(
     order: int = 2,
     examples: int | None = None,
     seed: int | None = None,
+    reference: Callable[..., Any] | None = None,
     **kwargs: Any,
 ) -> Callable[[], None]:
     """A test of `func`'s derivatives up to `order`. Give it a name that starts with test_, for pytest to find.
 
     The other arguments are `func`'s, as strategies or as plain values. A lone strategy may return
-    them all, as a tuple or a Call. With none, they are guessed.
+    them all, as a tuple or a Call. With none, they are guessed. `reference` is a function of the
+    same arguments, whose values `func` must give.
     """
     if not args and not kwargs:
-        calls = st.deferred(lambda: guess_inputs(func))
+        calls = None
     elif len(args) == 1 and not kwargs:
         calls = _strategy(args[0])
     else:
         calls = st.builds(Call, *map(_strategy, args), **{key: _strategy(x) for key, x in kwargs.items()})
-    case = Case(_code(func), func, calls, order, examples)
+    case = Case(_code(func), func, calls, order, examples, reference)
 
     def test() -> None:
         __tracebackhide__ = True
@@ -138,33 +199,20 @@ def gradient_test(
     return test
 
 
-def check_call(func: Callable[..., Any], /, *args: Any, order: int = 2, **kwargs: Any) -> Report:
+def check_call(func: Callable[..., Any], /, *args: Any, order: int = 2, reference: Any = None, **kwargs: Any) -> Report:
     """Put one example through all that a property test checks."""
-    report = _judge(func, Call(*args, **kwargs), order, explain=True)
+    report = Case(_code(func), func, None, order, reference=reference).judge(Call(*args, **kwargs), explain=True)
     if not report:
         raise GradcheckError(report)
     return report
-
-
-def _judge(func: Callable[..., Any], call: Call, order: int, explain: bool) -> Report:
-    func = functools.partial(func, **call.kwargs) if call.kwargs else func
-    inputs = list(tracked_in(func, call.args))
-    with sandboxed(func, call.args) as sandbox:
-        try:
-            report = check(func, call.args, sandbox, Settings(fast=True, explain=explain), order)
-        except NothingToCheck:
-            report = Report(headline="there is no gradient to compare.")
-        # At a kink, a change in the order of rounding may rightly change the gradient.
-        fault = memory_fault(func, call.args, inputs, sandbox, not report.kinks, order > 1) if report else None
-    return Report("failed", fault) if fault else report
 
 
 def _strategy(value: Any) -> st.SearchStrategy[Any]:
     return value if isinstance(value, st.SearchStrategy) else st.just(value)
 
 
-def _code(func: Any) -> str:
+def _code(func: Any, nameless: str = "func") -> str:
     if isinstance(owner := getattr(func, "__self__", None), type):
         return f"{owner.__name__}.{func.__name__}"
     name = str(getattr(func, "__name__", getattr(func, "name", "")))
-    return name if name.isidentifier() else "func"
+    return name if name.isidentifier() else nameless

@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ...ops import Array
+from .plain import central_difference
 
 EPSILON = float(np.finfo(float).eps)
 RTOL = 2e-6  # a gradient this close is right
@@ -47,11 +48,14 @@ class Finding(NamedTuple):
 
 
 class Rung(NamedTuple):
+    """What one step of the ladder measured."""
+
     step: float
     slope: Array
     error: Array
-    size: Array  # of the numbers that the slope was worked out from
-    rough: Array
+    noise: Array  # the rounding error that we know of, in the values that the slope was worked out from
+    reach: Array  # how far those values moved
+    misfit: Array  # how far they lie from the polynomial
 
 
 @dataclass
@@ -88,7 +92,8 @@ class Probe:
         bends, gaps = [], []
         for step in (self.settings.step / shorter for shorter in (1, 8, 64)):
             ahead, behind = self.change(step), self.change(-step)
-            slope, size = (ahead - behind) / (2 * step), step * np.maximum(abs(self.claimed), self.terms)
+            slope = central_difference(self.change, 0, 1, step)
+            size = step * np.maximum(abs(self.claimed), self.terms)
             bends.append(abs(ahead + behind))
             gaps.append(abs(ahead) + abs(behind))
             confirmed = self._agrees(slope, 0) & (bends[-1] < 1e-2 * size) & (self.noise < SHARP * size)
@@ -115,7 +120,7 @@ class Probe:
         # So short a step may be lost altogether inside an op, as in (x + 1e7) − 1e7.
         lost = (reach == 0) & (step * self.unit < 1e-7 * self.finest)
         error[lost | ~np.isfinite(error)] = np.inf
-        return Rung(step, np.nan_to_num(SLOPE @ changes / step), error, noise / EPSILON, ~(misfit <= 10 * noise))
+        return Rung(step, np.nan_to_num(SLOPE @ changes / step), error, noise, reach, misfit)
 
     def _steps(self) -> list[float]:
         return LADDER + [step for k in range(6) if (step := self.finest * 8.0**-k) < LADDER[-1]]
@@ -144,10 +149,10 @@ class Probe:
             sharp = rung.error < SHARP * np.maximum(abs(rung.slope), self.terms)
             new = sharp & self._agrees(rung.slope, rung.error) & ~confirmed
             confirmed, slopes = confirmed | new, np.where(new, rung.slope, slopes)
-            slope, error, size = _best(rungs)
+            slope, error, noise = _best(rungs)
             agrees = self._agrees(slope, 2 * error)
             confirmed &= agrees | (error >= SHARP * abs(slope))  # a more precise step overrules a rougher one
-            zero = agrees & (abs(slope) + error <= NEGLIGIBLE * np.minimum(size, self.unit))
+            zero = agrees & (abs(slope) + error <= NEGLIGIBLE * np.minimum(noise / EPSILON, self.unit))
             if self.ordinary and len(rungs) == 4 and (sharp & ~agrees & ~confirmed).any():
                 break  # even the short step is sure of another slope
             if (confirmed | zero & (len(rungs) >= 4)).all():  # zero must hold for long steps and for short
@@ -156,16 +161,23 @@ class Probe:
             wrong &= ~(abs(self.claimed - slope) <= self._cancellation())
             return Finding("wrong", row=int(wrong.argmax())) if wrong.any() else Finding("noise")
         # At steps this short a smooth function is straight.
-        if any((rung.rough & ~confirmed & ~zero).any() for rung in rungs if 1e-10 < rung.step < 1e-6):
+        straight = [rung.misfit <= 10 * rung.noise for rung in rungs if 1e-10 < rung.step < 1e-6]
+        if not np.all([confirmed | zero | is_straight for is_straight in straight]):
             return Finding("kink")
         return self._right(slopes, confirmed) if confirmed.any() else Finding("zero" if zero.all() else "noise")
 
 
 def _best(rungs: list[Rung]) -> tuple[Array, Array, Array]:
-    """The most precise slopes. A long step can jump over detail, so it counts only if shorter ones bear it out."""
-    first, *rest = sorted(rungs, key=lambda rung: rung.step)
-    slope, error, size = first.slope, first.error, first.size
-    for rung in rest:
-        better = (rung.error < error) & (abs(rung.slope - slope) <= rung.error + error)
-        slope, error, size = np.where(better, (rung.slope, rung.error, rung.size), (slope, error, size))
-    return slope, error, size
+    """The most precise slopes, with their errors and noise.
+
+    A long step can jump over detail, so it counts only if shorter ones bear it out. But a short step can
+    fail to move a value inside an op, such as a tanh that is all but 1, and then it measures the slope
+    of everything else. Such rounding shows over longer steps, as a tiny misfit in a smooth curve.
+    """
+    grain = np.max([np.where(rung.misfit < np.minimum(HIDDEN, rung.reach / 100), rung.misfit, 0) for rung in rungs], 0)
+    slope, error, noise = rungs[0].slope, np.full(len(grain), np.inf), rungs[0].noise
+    for rung in sorted(rungs, key=lambda rung: rung.step):
+        too_short = rung.reach < 4 * grain
+        better = ~too_short & (rung.error < error) & (abs(rung.slope - slope) <= rung.error + error)
+        slope, error, noise = np.where(better, (rung.slope, rung.error, rung.noise), (slope, error, noise))
+    return slope, error, noise

@@ -1,6 +1,7 @@
 """What a check found, as text for a terminal and as HTML for a notebook."""
 
 import html
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ...tensor.printing import style
@@ -12,18 +13,26 @@ class Report:
 
     verdict: str = "passed"  # or "failed", or "inconclusive"
     headline: str = ""
+    notes: list[str] = field(default_factory=list)
+    verdicts: dict[str, str] = field(default_factory=dict)  # for each parameter: "passed", "failed" or "unchecked"
+    mistakes: dict[str, str] = field(default_factory=dict)  # for each parameter whose mistake is known, its name
+    mistake: str | None = None  # the first of those on the way back
+    op: str | None = None  # the op whose rule is wrong, or the step at which a derivation went wrong
+    pattern: str | None = None  # how the numbers are wrong, where that is plain
     order: int = 1  # of the last derivative that was checked
     checked: int = 0  # input elements whose gradient was confirmed
+    zeros: int = 0  # those among them whose slope is zero
     kinks: int = 0  # elements that were skipped, since the function has no one slope there
     noisy: int = 0  # elements whose gradient agrees, but only within a wide margin
     error: float = 0  # relative: the worst among those confirmed, or that of the wrong one
-    op: str | None = None  # the op whose rule is wrong
-    pattern: str | None = None  # how it is wrong, where that is plain
     element: str | None = None  # the input element whose gradient is wrong
     autograd: float | None = None
     measured: float | None = None
     rows: list[tuple[str, str]] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+
+    def named(self, verdict: str) -> list[str]:
+        """The parameters that got this verdict."""
+        return [name for name in self.verdicts if self.verdicts[name] == verdict]
 
     def __bool__(self) -> bool:
         return self.verdict == "passed"
@@ -32,25 +41,23 @@ class Report:
         return bool(self) is other or self is other  # PyTorch's gradcheck returns a bool
 
     def __repr__(self) -> str:
-        width = max((len(label) for label, _ in self.rows), default=0)
-        table = [f"    {label:{width}}  {value}" for label, value in self.rows]
-        return "\n".join([f"Gradient check {self.verdict}: {self.headline}", *table, *self.notes])
+        title, rows = f"Gradient check {self.verdict}", self.rows
+        if self and self.named("unchecked"):
+            title += f", but did not check {listed(self.named('unchecked'))}"
+        if len(self.verdicts) > 1:
+            rows = [(verdict, ", ".join(self.named(verdict))) for verdict in sorted({*self.verdicts.values()})] + rows
+        width = max((len(label) for label, _ in rows), default=0)
+        table = [f"    {label:{width}}  {value}" for label, value in rows]
+        return "\n".join([f"{title}: {self.headline}", *table, *self.notes])
 
     def __str__(self) -> str:
         return "True" if self and style.package == "torch" else repr(self)  # coursework prints the result
 
     def _repr_html_(self) -> str:
-        colour = {"passed": "#2e9e5b", "failed": "#d64541"}.get(self.verdict, "#d99a1c")
-        cell = '<td style="text-align:left;padding:1px 1em">'
-        rows = "".join(
-            f"<tr>{cell}{html.escape(a)}</td>{cell}<code>{html.escape(b)}</code></td></tr>" for a, b in self.rows
-        )
-        notes = "".join(f'<div style="white-space:pre-wrap">{html.escape(note)}</div>' for note in self.notes)
-        return (
-            f'<div style="border-left:4px solid {colour};padding:4px 12px;line-height:1.5">'
-            f'<b style="color:{colour}">Gradient check {self.verdict}:</b> {html.escape(self.headline)}'
-            f'<table style="margin:4px 0">{rows}</table>{notes}</div>'
-        )
+        colour = {"passed": "#2e9e5b", "failed": "#d64541", "inconclusive": "#d99a1c"}[self.verdict]
+        first, newline, rest = html.escape(repr(self)).partition("\n")
+        box = f"border-left:4px solid {colour};padding:4px 12px;white-space:pre-wrap"
+        return f'<pre style="{box}"><b style="color:{colour}">{first}</b>{newline}{rest}</pre>'
 
 
 class GradcheckError(RuntimeError, AssertionError):
@@ -63,3 +70,13 @@ class GradcheckError(RuntimeError, AssertionError):
 
 class NothingToCheck(ValueError):
     """There is no gradient, so a pass would mean nothing."""
+
+
+def accusation(names: list[str], fault: str = "wrong") -> str:
+    return f"the gradients of {listed(names)} are {fault}." if names[1:] else f"the gradient of {names[0]} is {fault}."
+
+
+def listed(words: Iterable[str]) -> str:
+    """As in "a, b and c"."""
+    *most, last = words
+    return f"{', '.join(most)} and {last}" if most else last
