@@ -10,6 +10,7 @@ from ..tensor import Tensor
 from ..tensor.errors import ShapeError
 from ..tensor.methods.conversions import target_dtype
 from ..tensor.modes import mode, no_grad
+from ..tensor.scopes import has_variables, run_and_name
 from .members import Holder
 from .parameter import UninitializedParameter
 
@@ -41,6 +42,11 @@ class Module(Holder):
     """
 
     training = True
+    _has_variables = False  # in its forward, whose names a picture should use
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls._has_variables = has_variables(cls.forward)
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} has no forward method. Define one, and check its spelling.")
@@ -49,6 +55,8 @@ class Module(Holder):
         outer = mode.call
         mode.call = weakref.ref(self), type(self), outer  # each op notes this, for drawing
         try:
+            if self._has_variables:
+                return run_and_name(self.forward, args, kwargs)
             return self.forward(*args, **kwargs)
         except ShapeError as error:
             error.layer = self if error.layer is None else error.layer

@@ -15,6 +15,7 @@ class Node(core.Node):
 
     is_view = False  # the output is a view of the first input
     call: Any = None  # the module call that it was recorded in: see Mode.call
+    variable = ""  # what it was called inside a module's forward: see scopes.py
     line: str | None = None  # the user's code that recorded it, under detect_anomaly
     recipes: Any = None  # for each input that was not tracked, how it was made: see recipes.py
     hooks: Any = None  # functions that are shown its gradient, and may replace it

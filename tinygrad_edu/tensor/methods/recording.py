@@ -13,6 +13,7 @@ from ..errors import misfit
 from ..graph import Node
 from ..modes import mode, run
 from ..recipes import note_recipe, recipe_of
+from ..scopes import find_frames, waiting
 from .base import Base
 
 
@@ -31,6 +32,8 @@ class Recording(Base):
                 note_recipe(result, op, inputs, options)
         else:
             node.call = mode.call
+            if waiting:
+                find_frames()
             if None in node.parents:
                 node.recipes = _recipes(inputs, node.parents)
         if mode.watcher is not None:
