@@ -68,6 +68,24 @@ def test_loaded_state_continues_the_run_and_is_a_copy():
     assert tg.equal(w, twin)
 
 
+def test_a_state_from_before_a_setting_existed_still_loads():
+    state = optim.AdamW([leaf()], lr=0.5).state_dict()
+    del state["param_groups"][0]["maximize"], state["param_groups"][0]["decoupled_weight_decay"]
+    optimizer = optim.AdamW([leaf()])
+    optimizer.load_state_dict(state)
+    assert optimizer.param_groups[0].items() >= {"lr": 0.5, "decoupled_weight_decay": True}.items()
+
+
+def test_clipping_spreads_a_nan_and_keeps_each_dtype():
+    single, double = leaf(2), tg.ones(1, dtype=tg.float64, requires_grad=True)
+    single.grad, double.grad = tg.tensor([3.0, 0.0]), tg.tensor([4.0]).double()
+    assert tg.nn.utils.clip_grad_norm_([single, double], 1).item() == 5
+    assert (single.grad.dtype, single.grad.tolist()) == (tg.float32, pytest.approx([0.6, 0]))
+    single.grad[1] = float("nan")
+    tg.nn.utils.clip_grad_norm_([single, double], 1)
+    assert double.grad.isnan().all()
+
+
 def saved(optimizer):
     step(optimizer, optimizer.param_groups[0]["params"][0])
     return optimizer.state_dict()
@@ -79,7 +97,6 @@ MISTAKES = {
     "no parameters to optimize": lambda: optim.SGD([]),
     "Make it a leaf": lambda: optim.SGD([leaf() * 0.01]),
     "in two groups": lambda: optim.SGD([{"params": [w := leaf()]}, {"params": [w]}]),
-    "maximize is not supported": lambda: optim.SGD([{"params": [leaf()], "maximize": True}]),
     "no fixed order": lambda: optim.SGD([{"params": {leaf()}}]),
     "lr must be 0 or more": lambda: optim.SGD([leaf()], lr=-1),
     "must be below 1": lambda: optim.Adam([leaf()], betas=(0.9, 1)),

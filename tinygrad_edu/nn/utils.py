@@ -19,10 +19,9 @@ def clip_grad_norm_(
         )
         if error_if_nonfinite and not norm.isfinite():
             raise RuntimeError(f"The gradients' norm is {norm}, so they cannot be clipped. Try tg.detect_anomaly().")
-        factor = max_norm / (norm.item() + 1e-6)
-        if not factor >= 1:  # a NaN spreads to every gradient, where it will be noticed
-            for grad in grads:
-                grad.mul_(factor)
+        factor = (max_norm / (norm + 1e-6)).clamp(max=1)  # a NaN spreads to every gradient, where it will be noticed
+        for grad in grads:
+            grad.mul_(factor)
     return norm
 
 

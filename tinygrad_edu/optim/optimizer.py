@@ -9,9 +9,11 @@ from typing import Any
 from ..ops import Array
 from ..tensor import Tensor
 from ..tensor.creation import full_like
+from ..tensor.inside import clear_grad, grad_of, memory_of, note_write
 from ..tensor.modes import enable_grad
 
 Group = dict[str, Any]  # some parameters, under "params", and their settings
+OPTIONAL = ("maximize", "decoupled_weight_decay")  # settings that a saved state may lack
 
 
 class Optimizer:
@@ -25,14 +27,13 @@ class Optimizer:
             raise TypeError("An optimizer takes a list of tensors: pass model.parameters(), or [w, b].")
         self.defaults, self.param_groups = defaults, list[Group]()
         self.state: dict[Tensor, dict[str, Any]] = defaultdict(dict)
-        self._spent: list[Any] = []  # see zero_grad
         if not (params := list(params)):
             raise ValueError("There are no parameters to optimize. Are the model's weights wrapped in nn.Parameter?")
         for group in params if isinstance(params[0], dict) else [{"params": params}]:
             self.add_param_group(group)
 
     def add_param_group(self, param_group: Group) -> None:
-        given = self._supported(param_group)["params"]
+        given = param_group["params"]
         if isinstance(given, set):
             raise TypeError("A set has no fixed order, so its saved state could not be restored. Pass a list.")
         params = [p[1] if isinstance(p, tuple) else p for p in ([given] if isinstance(given, Tensor) else given)]
@@ -50,36 +51,26 @@ class Optimizer:
             {"params": [], **self.defaults, **param_group} | {"params": list(dict.fromkeys(params))}
         )
 
-    def _supported(self, group: Group) -> Group:
-        if group.get("maximize") and "maximize" not in self.defaults:
-            raise ValueError("maximize is not supported. Minimise the negative of the objective instead.")
-        return group
-
     def _parameters(self) -> list[Tensor]:
         return [p for group in self.param_groups for p in group["params"]]
 
     def zero_grad(self, set_to_none: bool = True) -> None:
         """Forget the gradients. Otherwise the next backward pass adds to them."""
-        # Hold the old ones until step(). Freed now, they would let the allocator hand the last step's
-        # memory back to the system, and the forward pass would have to fault it all in again.
-        self._spent = []
-        for group in self.param_groups:
-            for p in group["params"]:
-                self._spent.append(p._grad)
-                p._clear_grad(set_to_none)
+        for p in self._parameters():
+            clear_grad(p, set_to_none)
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Update each parameter that has a gradient."""
-        loss, idle = None if closure is None else enable_grad()(closure)(), True
+        loss = None if closure is None else enable_grad()(closure)()
+        idle = True
         for group in self.param_groups:
             if type(group.get("lr", 0.0)) is not float:  # a schedule may have come from a tensor
                 group = group | {"lr": float(group["lr"])}
             for p in group["params"]:
-                if (grad := p._grad) is not None:
-                    w, idle = p._writable(), False
-                    self.update(w, grad._array if isinstance(grad, Tensor) else grad, p, group)
-                    p._written()
-        self._spent = []
+                if (grad := grad_of(p)) is not None:
+                    self.update(memory_of(p), grad, p, group)
+                    note_write(p)
+                    idle = False
         if idle:
             warnings.warn(
                 "step() did nothing, because no parameter has a gradient. The order is zero_grad(), loss.backward(), "
@@ -116,12 +107,13 @@ class Optimizer:
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Take up saved settings and state. If they do not fit, nothing changes."""
         saved = copy.deepcopy(state_dict)
-        groups = list(map(self._supported, saved["param_groups"]))
+        groups = saved["param_groups"]
         misfit = "This state was saved for another optimizer or model: {}."
         have, want = ([len(group["params"]) for group in side] for side in (groups, self.param_groups))
         if have != want:
             raise ValueError(misfit.format(f"its groups hold {have} parameters, not {want}"))
-        if missing := [name for name in self.defaults if any(name not in group for group in groups)]:
+        needed = [name for name in self.defaults if name not in OPTIONAL]
+        if missing := [name for name in needed if any(name not in group for group in groups)]:
             raise ValueError(misfit.format(f"it lacks the settings {missing}"))
         params = dict(zip((i for group in groups for i in group["params"]), self._parameters(), strict=True))
         for i, state in saved["state"].items():

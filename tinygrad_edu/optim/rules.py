@@ -20,9 +20,13 @@ def _checked(**settings: Any) -> dict[str, Any]:
     return settings
 
 
-def _decayed(g: Array, w: Array, weight_decay: float) -> Array:
-    """The gradient of the loss plus weight_decay·w²/2."""
-    return g + weight_decay * w if weight_decay else g
+def _gradient(w: Array, g: Array, group: Group, decay: bool = True) -> Array:
+    """The gradient of what is minimised: the loss, or its negative, plus weight_decay·w²/2."""
+    if group["maximize"]:
+        g = -g
+    if decay and group["weight_decay"]:
+        g = g + group["weight_decay"] * w
+    return g
 
 
 def _average(average: Array, value: Array, keep: float) -> Array:
@@ -43,19 +47,21 @@ class SGD(Optimizer):
         dampening: float = 0,
         weight_decay: float = 0,
         nesterov: bool = False,
+        *,
+        maximize: bool = False,
     ) -> None:
         if nesterov and (not momentum or dampening):
             raise ValueError("nesterov=True needs a momentum, such as 0.9, and no dampening.")
         settings = _checked(lr=lr, momentum=momentum, dampening=dampening, weight_decay=weight_decay, nesterov=nesterov)
-        super().__init__(params, settings)
+        super().__init__(params, settings | {"maximize": maximize})
 
     def update(self, w: Array, g: Array, p: Tensor, group: Group) -> None:
-        g = _decayed(g, w, group["weight_decay"])
+        g = _gradient(w, g, group)
         if momentum := group["momentum"]:
-            dampening = group["dampening"] if "momentum_buffer" in self.state[p] else 0
+            dampening = group["dampening"] if self.state[p].get("momentum_buffer") is not None else 0
             v = self._remembered(p, "momentum_buffer")
             v *= momentum
-            v += (1 - dampening) * g if dampening else g
+            v += (1 - dampening) * g
             g = g + momentum * v if group["nesterov"] else v
         w -= group["lr"] * g
 
@@ -71,12 +77,14 @@ class Adagrad(Optimizer):
         weight_decay: float = 0,
         initial_accumulator_value: float = 0,
         eps: float = 1e-10,
+        *,
+        maximize: bool = False,
     ) -> None:
-        settings = _checked(lr=lr, lr_decay=lr_decay, weight_decay=weight_decay, eps=eps)
+        settings = _checked(lr=lr, lr_decay=lr_decay, weight_decay=weight_decay, eps=eps, maximize=maximize)
         super().__init__(params, settings | _checked(initial_accumulator_value=initial_accumulator_value))
 
     def update(self, w: Array, g: Array, p: Tensor, group: Group) -> None:
-        g = _decayed(g, w, group["weight_decay"])
+        g = _gradient(w, g, group)
         lr = group["lr"] / (1 + (self._count_step(p) - 1) * group["lr_decay"])
         s = self._remembered(p, "sum", group["initial_accumulator_value"])
         s += g * g
@@ -95,15 +103,17 @@ class RMSprop(Optimizer):
         weight_decay: float = 0,
         momentum: float = 0,
         centered: bool = False,
+        *,
+        maximize: bool = False,
     ) -> None:
         settings = _checked(
             lr=lr, alpha=alpha, eps=eps, weight_decay=weight_decay, momentum=momentum, centered=centered
         )
-        super().__init__(params, settings)
+        super().__init__(params, settings | {"maximize": maximize})
 
     def update(self, w: Array, g: Array, p: Tensor, group: Group) -> None:
         self._count_step(p)
-        g = _decayed(g, w, group["weight_decay"])
+        g = _gradient(w, g, group)
         s = _average(self._remembered(p, "square_avg"), g * g, group["alpha"])
         if group["centered"]:
             s = s - _average(self._remembered(p, "grad_avg"), g, group["alpha"]) ** 2
@@ -118,13 +128,20 @@ class Adadelta(Optimizer):
     """RMSprop with the size of its own recent steps, √u, in place of a learning rate."""
 
     def __init__(
-        self, params: Iterable[Any], lr: float = 1.0, rho: float = 0.9, eps: float = 1e-6, weight_decay: float = 0
+        self,
+        params: Iterable[Any],
+        lr: float = 1.0,
+        rho: float = 0.9,
+        eps: float = 1e-6,
+        weight_decay: float = 0,
+        *,
+        maximize: bool = False,
     ) -> None:
-        super().__init__(params, _checked(lr=lr, rho=rho, eps=eps, weight_decay=weight_decay))
+        super().__init__(params, _checked(lr=lr, rho=rho, eps=eps, weight_decay=weight_decay, maximize=maximize))
 
     def update(self, w: Array, g: Array, p: Tensor, group: Group) -> None:
         self._count_step(p)
-        g = _decayed(g, w, group["weight_decay"])
+        g = _gradient(w, g, group)
         s, u = _average(self._remembered(p, "square_avg"), g * g, group["rho"]), self._remembered(p, "acc_delta")
         step = np.sqrt(u + group["eps"]) / np.sqrt(s + group["eps"]) * g
         _average(u, step * step, group["rho"])
@@ -142,19 +159,25 @@ class Adam(Optimizer):
         eps: float = 1e-8,
         weight_decay: float = 0,
         amsgrad: bool = False,
+        *,
+        maximize: bool = False,
+        decoupled_weight_decay: bool = False,
     ) -> None:
-        super().__init__(params, _checked(lr=lr, betas=betas, eps=eps, weight_decay=weight_decay, amsgrad=amsgrad))
+        settings = _checked(lr=lr, betas=betas, eps=eps, weight_decay=weight_decay, amsgrad=amsgrad)
+        super().__init__(params, settings | {"maximize": maximize, "decoupled_weight_decay": decoupled_weight_decay})
 
     def update(self, w: Array, g: Array, p: Tensor, group: Group) -> None:
-        g, t, (beta1, beta2) = self._decay(w, g, group), self._count_step(p), group["betas"]
+        if group["decoupled_weight_decay"]:
+            w *= 1 - group["lr"] * group["weight_decay"]
+        g = _gradient(w, g, group, decay=not group["decoupled_weight_decay"])
+        t = self._count_step(p)
+        beta1, beta2 = group["betas"]
         m = _average(self._remembered(p, "exp_avg"), g, beta1)
         v = _average(self._remembered(p, "exp_avg_sq"), g * g, beta2)
         if group["amsgrad"]:
-            v = np.maximum(v, largest := self._remembered(p, "max_exp_avg_sq"), out=largest)
+            largest = self._remembered(p, "max_exp_avg_sq")
+            v = largest[...] = np.maximum(largest, v)
         w -= group["lr"] / (1 - beta1**t) * m / (np.sqrt(v) / math.sqrt(1 - beta2**t) + group["eps"])
-
-    def _decay(self, w: Array, g: Array, group: Group) -> Array:
-        return _decayed(g, w, group["weight_decay"])
 
 
 class AdamW(Adam):
@@ -168,9 +191,7 @@ class AdamW(Adam):
         eps: float = 1e-8,
         weight_decay: float = 1e-2,
         amsgrad: bool = False,
+        *,
+        maximize: bool = False,
     ) -> None:
-        super().__init__(params, lr, betas, eps, weight_decay, amsgrad)
-
-    def _decay(self, w: Array, g: Array, group: Group) -> Array:
-        w *= 1 - group["lr"] * group["weight_decay"]
-        return g
+        super().__init__(params, lr, betas, eps, weight_decay, amsgrad, maximize=maximize, decoupled_weight_decay=True)
