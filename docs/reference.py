@@ -23,7 +23,9 @@ def public(space):
 
 def parameters(function):
     listed = inspect.signature(function).parameters.values()
-    return str(inspect.Signature([p.replace(annotation=p.empty) for p in listed if p.name != "self"]))[1:-1]
+    return str(
+        inspect.Signature([p.replace(annotation=p.empty) for p in listed if p.name not in ("self", "misplaced")])
+    )[1:-1]
 
 
 def described(name, value):
@@ -32,9 +34,7 @@ def described(name, value):
     text = vars(value).get("__doc__") if is_class else inspect.isfunction(value) and value.__doc__
     if not text or text.startswith(("`input.", f"{name}(")):
         return None
-    if is_class and issubclass(value, tg.nn.layers.Wrapper):
-        arguments = ", ".join(key if value is ... else f"{key}={value!r}" for key, value in value.settings.items())
-    elif "out" in inspect.signature(value).parameters:  # a method, offered as a function
+    if "out" in inspect.signature(value).parameters:  # a method, offered as a function
         arguments = ", ".join(filter(None, ["input", parameters(getattr(tg.Tensor, name))]))
     else:
         arguments = parameters(value)

@@ -1,14 +1,18 @@
 """Convolution and pooling layers."""
 
+import math
 from typing import Any
 
 from ..tensor import Tensor
+from ..tensor.creation import zeros
 from . import functional as F
+from . import init
 from .functional.images import pair
-from .layers import Affine, Lazy, Wrapper
+from .module import Module, refuse_data
+from .parameter import Parameter, UninitializedParameter
 
 
-class Conv2d(Affine):
+class Conv2d(Module):
     """Learned filters, slid over images of shape (batch, channels, height, width)."""
 
     def __init__(
@@ -31,7 +35,15 @@ class Conv2d(Affine):
         self.in_channels, self.out_channels, self.groups = in_channels, out_channels, groups
         self.kernel_size, self.stride, self.dilation = pair(kernel_size), pair(stride), pair(dilation)
         self.padding = padding if padding in ("same", "valid") else pair(padding, least=0)
-        self._create((out_channels, in_channels // groups, *self.kernel_size), bias, **options)
+        self.weight = Parameter(zeros(out_channels, in_channels // groups, *self.kernel_size, **options))
+        self.bias = Parameter(zeros(out_channels, **options)) if bias else None
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        fan_in = math.prod(self.weight.shape[1:])
+        if self.weight.numel():  # a lazy layer has no inputs yet, and draws nothing
+            for parameter in self.parameters(recurse=False):
+                init.uniform_(parameter, -1 / math.sqrt(fan_in), 1 / math.sqrt(fan_in))
 
     def forward(self, input: Tensor) -> Any:
         return F.conv2d(input, self.weight, self.bias, self.stride, self.padding, self.dilation, self.groups)
@@ -42,42 +54,80 @@ class Conv2d(Affine):
         return ", ".join([f"{self.in_channels}, {self.out_channels}", *shown, *["bias=False"] * (self.bias is None)])
 
 
-class LazyConv2d(Lazy, Conv2d):
+class LazyConv2d(Conv2d):
     """A Conv2d that takes `in_channels` from its first input."""
 
     def __init__(self, out_channels: int, kernel_size: Any, *args: Any, **kwargs: Any) -> None:
         super().__init__(0, out_channels, kernel_size, *args, **kwargs)
+        self.weight = UninitializedParameter(dtype=self.weight.dtype)
+        self.bias = None if self.bias is None else UninitializedParameter(dtype=self.weight.dtype)
 
     def forward(self, input: Tensor) -> Any:
-        self._settle(Conv2d, (self.out_channels, input.size(-3) // self.groups, *self.kernel_size))
+        if isinstance(self.bias, UninitializedParameter):
+            self.bias.materialize((self.out_channels,))
+        if isinstance(self.weight, UninitializedParameter):  # it is not, if a state_dict was loaded
+            self.weight.materialize((self.out_channels, input.size(-3) // self.groups, *self.kernel_size))
+            self.reset_parameters()
         self.in_channels = self.weight.shape[1] * self.groups
+        self.__class__ = Conv2d  # type: ignore[assignment]
         return self.forward(input)
 
 
-class _Pool(Wrapper):
-    kernel_size: Any
-    stride: Any
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.stride = self.stride or self.kernel_size
-
-
-class MaxPool2d(_Pool, function=F.max_pool2d, kernel_size=..., stride=None, padding=0, dilation=1, ceil_mode=False):
+class MaxPool2d(Module):
     """The largest value in each window."""
 
     _shown = "kernel_size={kernel_size}, stride={stride}, padding={padding}, dilation={dilation}, ceil_mode={ceil_mode}"
 
+    def __init__(
+        self,
+        kernel_size: Any,
+        stride: Any = None,
+        padding: Any = 0,
+        dilation: Any = 1,
+        return_indices: bool = False,
+        ceil_mode: bool = False,
+    ) -> None:
+        refuse_data(self, kernel_size)
+        if return_indices:
+            raise ValueError(
+                "MaxPool2d's fifth argument, return_indices, is not supported. Did you mean ceil_mode=True?"
+            )
+        self.kernel_size, self.stride, self.padding = kernel_size, stride or kernel_size, padding
+        self.dilation, self.ceil_mode = dilation, ceil_mode
 
-class AvgPool2d(
-    _Pool, function=F.avg_pool2d, kernel_size=..., stride=None, padding=0, ceil_mode=False, count_include_pad=True
-):
+    def forward(self, input: Tensor) -> Any:
+        return F.max_pool2d(input, self.kernel_size, self.stride, self.padding, self.dilation, self.ceil_mode)
+
+
+class AvgPool2d(Module):
     """The mean of each window."""
 
     _shown = "kernel_size={kernel_size}, stride={stride}, padding={padding}"
 
+    def __init__(
+        self,
+        kernel_size: Any,
+        stride: Any = None,
+        padding: Any = 0,
+        ceil_mode: bool = False,
+        count_include_pad: bool = True,
+    ) -> None:
+        refuse_data(self, kernel_size)
+        self.kernel_size, self.stride, self.padding = kernel_size, stride or kernel_size, padding
+        self.ceil_mode, self.count_include_pad = ceil_mode, count_include_pad
 
-class AdaptiveAvgPool2d(Wrapper, function=F.adaptive_avg_pool2d, output_size=...):
+    def forward(self, input: Tensor) -> Any:
+        return F.avg_pool2d(input, self.kernel_size, self.stride, self.padding, self.ceil_mode, self.count_include_pad)
+
+
+class AdaptiveAvgPool2d(Module):
     """The mean of whatever windows give this output size."""
 
     _shown = "output_size={output_size}"
+
+    def __init__(self, output_size: Any) -> None:
+        refuse_data(self, output_size)
+        self.output_size = output_size
+
+    def forward(self, input: Tensor) -> Any:
+        return F.adaptive_avg_pool2d(input, self.output_size)

@@ -1,7 +1,6 @@
-"""The basic layers, and the activations."""
+"""The basic layers. Each keeps its parameters and settings, and leaves the computing to nn.functional."""
 
 import math
-from collections.abc import Callable
 from typing import Any, Self
 
 from ..tensor import Tensor
@@ -9,50 +8,28 @@ from ..tensor.creation import zeros
 from ..tensor.errors import ShapeError
 from . import functional as F
 from . import init
-from .module import Module
+from .module import Module, refuse_data
 from .parameter import Parameter, UninitializedParameter
 
 
-class Affine(Module):
-    """A layer with a weight whose first dim is its outputs, and perhaps a bias for each output."""
-
-    weight: Parameter
-    bias: Parameter | None
-
-    def _create(self, shape: tuple[int, ...], bias: bool, **options: Any) -> None:
-        lazy = isinstance(self, Lazy)
-        self.weight = UninitializedParameter(zeros(0, **options)) if lazy else Parameter(zeros(shape, **options))
-        self.bias = type(self.weight)(zeros(0 if lazy else shape[0], **options)) if bias else None
-        if not lazy:
-            self.reset_parameters()
-
-    def reset_parameters(self) -> None:
-        bound = 1 / math.sqrt(math.prod(self.weight.shape[1:]) or math.inf)
-        for parameter in (self.weight, self.bias):
-            if parameter is not None:
-                init.uniform_(parameter, -bound, bound)
-
-
-class Lazy(Affine):
-    """Takes its input size from the first input that it sees, and becomes the ordinary layer."""
-
-    def _settle(self, kind: type, shape: tuple[int, ...]) -> None:
-        if isinstance(self.weight, UninitializedParameter):  # unless a state_dict was loaded
-            self.weight.materialize(shape)
-            if isinstance(self.bias, UninitializedParameter):
-                self.bias.materialize(shape[:1])
-            self.reset_parameters()
-        self.__class__ = kind
-
-
-class Linear(Affine):
+class Linear(Module):
     """input @ weightᵀ + bias"""
 
     def __init__(
         self, in_features: int, out_features: int, bias: bool = True, device: Any = None, dtype: Any = None
     ) -> None:
+        super().__init__()
         self.in_features, self.out_features = in_features, out_features
-        self._create((out_features, in_features), bias, device=device, dtype=dtype)
+        self.weight = Parameter(zeros(out_features, in_features, device=device, dtype=dtype))
+        self.bias = Parameter(zeros(out_features, device=device, dtype=dtype)) if bias else None
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        """Draw new weights. The more inputs are summed, the smaller each weight must be."""
+        bound = 1 / math.sqrt(self.in_features) if self.in_features else 0
+        init.uniform_(self.weight, -bound, bound)
+        if self.bias is not None:
+            init.uniform_(self.bias, -bound, bound)
 
     def forward(self, input: Tensor) -> Tensor:
         return F.linear(input, self.weight, self.bias)
@@ -61,15 +38,27 @@ class Linear(Affine):
         return f"in_features={self.in_features}, out_features={self.out_features}, bias={self.bias is not None}"
 
 
-class LazyLinear(Lazy, Linear):
+class LazyLinear(Linear):
     """A Linear that takes `in_features` from its first input."""
 
     def __init__(self, out_features: int, bias: bool = True, device: Any = None, dtype: Any = None) -> None:
-        super().__init__(0, out_features, bias, device, dtype)
+        super().__init__(0, out_features, bias=False)
+        self.weight = UninitializedParameter(device=device, dtype=dtype)
+        self.bias = UninitializedParameter(device=device, dtype=dtype) if bias else None
+
+    def reset_parameters(self) -> None:
+        if not isinstance(self.weight, UninitializedParameter):
+            self.in_features = self.weight.shape[1]
+            super().reset_parameters()
 
     def forward(self, input: Tensor) -> Tensor:
-        self._settle(Linear, (self.out_features, input.shape[-1]))
+        if isinstance(self.bias, UninitializedParameter):
+            self.bias.materialize((self.out_features,))
+        if isinstance(self.weight, UninitializedParameter):  # it is not, if a state_dict was loaded
+            self.weight.materialize((self.out_features, input.shape[-1]))
+            self.reset_parameters()
         self.in_features = self.weight.shape[1]
+        self.__class__ = Linear  # type: ignore[assignment]
         return self.forward(input)
 
 
@@ -112,43 +101,6 @@ class Embedding(Module):
         return f"{self.num_embeddings}, {self.embedding_dim}{padding}"
 
 
-class Wrapper(Module):
-    """A layer that only calls a function. Its settings are the function's options; `...` is required."""
-
-    function: Callable[..., Any]
-    settings: dict[str, Any]
-
-    def __init_subclass__(cls, function: Any = None, **settings: Any) -> None:
-        if function:
-            cls.function, cls.settings = staticmethod(function), settings
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        values = self.settings | dict(zip(self.settings, args, strict=False)) | kwargs
-        allowed = list(self.settings)[len(args) :]
-        if len(args) > len(self.settings) or kwargs.keys() - allowed:
-            raise self._misused()
-        for name, value in values.items():
-            if value is ... or (isinstance(value, Tensor) and not name.endswith("weight")):
-                raise self._misused()
-        vars(self).update(values)
-
-    def _misused(self) -> TypeError:
-        name = type(self).__name__
-        return TypeError(
-            f"{name} takes these settings: {', '.join(self.settings) or 'none'}. "
-            f"To apply it, make it first and then call it: {name}(...)(x)."
-        )
-
-    def forward(self, *inputs: Any, **named: Any) -> Any:
-        for name in self.settings:
-            named[name] = getattr(self, name)
-        return self.function(*inputs, **named)
-
-    def extra_repr(self) -> str:
-        changed = (name for name, default in self.settings.items() if getattr(self, name) is not default)
-        return self._shown.format_map(vars(self)) or ", ".join(f"{name}={getattr(self, name)!r}" for name in changed)
-
-
 class Identity(Module):
     """Returns its input."""
 
@@ -159,10 +111,17 @@ class Identity(Module):
         return input
 
 
-class Flatten(Wrapper, function=Tensor.flatten, start_dim=1, end_dim=-1):
+class Flatten(Module):
     """Merges dims into one. By default, each example becomes a row."""
 
     _shown = "start_dim={start_dim}, end_dim={end_dim}"
+
+    def __init__(self, start_dim: int = 1, end_dim: int = -1) -> None:
+        refuse_data(self, start_dim)
+        self.start_dim, self.end_dim = start_dim, end_dim
+
+    def forward(self, input: Tensor) -> Tensor:
+        return input.flatten(self.start_dim, self.end_dim)
 
 
 class Dropout(Module):
@@ -171,51 +130,9 @@ class Dropout(Module):
     _shown = "p={p}, inplace={inplace}"
 
     def __init__(self, p: float = 0.5, inplace: bool = False) -> None:
+        refuse_data(self, p)
         F.dropout(zeros(0), p, training=False)  # refuse a bad p now
         self.p, self.inplace = p, inplace
 
     def forward(self, input: Tensor) -> Tensor:
         return F.dropout(input, self.p, self.training, self.inplace)
-
-
-class ReLU(Wrapper, function=F.relu, inplace=False):
-    """max(x, 0)"""
-
-
-class LeakyReLU(Wrapper, function=F.leaky_relu, negative_slope=0.01, inplace=False):
-    """x where it is positive, and a small share of x elsewhere."""
-
-    def extra_repr(self) -> str:
-        return "negative_slope={negative_slope}".format_map(vars(self)) + ", inplace=True" * vars(self)["inplace"]
-
-
-class Sigmoid(Wrapper, function=F.sigmoid):
-    """1/(1 + exp(−x))"""
-
-
-class Tanh(Wrapper, function=F.tanh):
-    """Squashes to between −1 and 1."""
-
-
-class GELU(Wrapper, function=F.gelu, approximate="none"):
-    """A smooth ReLU: x times the chance that a normal number is below x."""
-
-    _shown = "approximate={approximate!r}"
-
-
-class Softplus(Wrapper, function=F.softplus, beta=1.0, threshold=20.0):
-    """A smooth ReLU: log(1 + exp(x))."""
-
-    _shown = "beta={beta}, threshold={threshold}"
-
-
-class Softmax(Wrapper, function=F.softmax, dim=None):
-    """Turns scores into probabilities."""
-
-    _shown = "dim={dim}"
-
-
-class LogSoftmax(Wrapper, function=F.log_softmax, dim=None):
-    """Turns scores into log-probabilities."""
-
-    _shown = "dim={dim}"

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..tensor import Tensor
 from .parameter import Parameter
@@ -12,6 +12,10 @@ class Holder:
     """The half of Module that knows what it holds."""
 
     _buffer_names: Mapping[str, bool] = {}  # for each, whether it is saved in the state_dict
+
+    if TYPE_CHECKING:  # register_buffer makes attributes that a type checker cannot see
+
+        def __getattr__(self, name: str) -> Any: ...
 
     def __setattr__(self, name: str, value: Any) -> None:
         if isinstance(vars(self).get(name), Parameter):

@@ -48,6 +48,11 @@ class Module(Holder):
         super().__init_subclass__(**options)
         cls._has_variables = has_variables(cls.forward)
 
+    def __init__(self, *misplaced: Any) -> None:
+        """There is nothing to set up. Arguments that get this far were probably meant for a call."""
+        if misplaced:
+            raise _not_settings(self)
+
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} has no forward method. Define one, and check its spelling.")
 
@@ -185,3 +190,17 @@ class Module(Holder):
         extra, children = self.extra_repr(), self._child_lines()
         body = "\n".join([extra, *children] if extra else children)
         return type(self).__name__ + (f"(\n{textwrap.indent(body, '  ')}\n)" if children else f"({extra})")
+
+
+def refuse_data(layer: Module, setting: Any) -> None:
+    """Catch `nn.ReLU(x)`, which was meant to be `nn.ReLU()(x)`."""
+    if isinstance(setting, Tensor):
+        raise _not_settings(layer)
+
+
+def _not_settings(layer: Module) -> TypeError:
+    name = type(layer).__name__
+    return TypeError(
+        f"These arguments are not settings of {name}. To apply it, make it first and then call it: {name}(...)(x). "
+        "If they are meant as settings, give them by name."
+    )

@@ -7,6 +7,7 @@ from ..tensor.creation import ones, tensor, zeros
 from ..tensor.errors import ShapeError
 from ..tensor.methods.base import sizes
 from . import functional as F
+from . import init
 from .module import Module
 from .parameter import Parameter
 
@@ -26,6 +27,9 @@ class LayerNorm(Module):
         self.weight = Parameter(ones(normalized_shape, **options)) if elementwise_affine else None
         self.bias = Parameter(zeros(normalized_shape, **options)) if elementwise_affine and bias else None
 
+    def reset_parameters(self) -> None:
+        _reset_scale_and_shift(self.weight, self.bias)
+
     def forward(self, input: Tensor) -> Any:
         return F.layer_norm(input, self.normalized_shape, self.weight, self.bias, self.eps)
 
@@ -40,9 +44,6 @@ class _BatchNorm(Module):
         "track_running_stats={track_running_stats}"
     )
     ndims: tuple[int, ...]
-    running_mean: Any
-    running_var: Any
-    num_batches_tracked: Any
 
     def __init__(
         self,
@@ -61,16 +62,26 @@ class _BatchNorm(Module):
         self.register_buffer("running_var", ones(num_features, **options) if track_running_stats else None)
         self.register_buffer("num_batches_tracked", tensor(0) if track_running_stats else None)
 
+    def reset_running_stats(self) -> None:
+        if self.track_running_stats:
+            init.zeros_(self.running_mean)
+            init.ones_(self.running_var)
+            init.zeros_(self.num_batches_tracked)
+
+    def reset_parameters(self) -> None:
+        self.reset_running_stats()
+        _reset_scale_and_shift(self.weight, self.bias)
+
     def forward(self, input: Tensor) -> Any:
         if input.ndim not in self.ndims:
             raise ShapeError(f"an input of shape {tuple(input.shape)} needs {' or '.join(map(str, self.ndims))} dims.")
         by_batch, count = self.training or self.running_mean is None, self.num_batches_tracked
         # With no momentum, the running statistics are plain averages over all batches.
         momentum = 1 / (int(count or 0) + 1) if self.momentum is None else self.momentum
-        out = F.batch_norm(
-            input, self.running_mean, self.running_var, self.weight, self.bias, by_batch, momentum, self.eps
-        )
-        if self.training and count is not None:
+        frozen = self.training and not self.track_running_stats
+        mean, variance = (None, None) if frozen else (self.running_mean, self.running_var)
+        out = F.batch_norm(input, mean, variance, self.weight, self.bias, by_batch, momentum, self.eps)
+        if self.training and not frozen and count is not None:
             count += 1
         return out
 
@@ -85,3 +96,10 @@ class BatchNorm2d(_BatchNorm):
     """Normalises each channel of (batch, channels, height, width) over the batch and the image."""
 
     ndims = (4,)
+
+
+def _reset_scale_and_shift(weight: Tensor | None, bias: Tensor | None) -> None:
+    if weight is not None:
+        init.ones_(weight)
+    if bias is not None:
+        init.zeros_(bias)

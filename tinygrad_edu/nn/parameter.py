@@ -22,6 +22,9 @@ class Parameter(Tensor):
 class UninitializedParameter(Parameter):
     """A lazy layer's parameter, whose shape is not known until the layer sees an input."""
 
+    def __init__(self, requires_grad: bool = True, device: Any = None, dtype: Any = None) -> None:
+        super().__init__(zeros(0, device=device, dtype=dtype), requires_grad)
+
     def materialize(self, shape: tuple[int, ...]) -> None:
         """Become an ordinary parameter. It is the same object, so an optimizer may already hold it."""
         self.data = zeros(shape, dtype=self.dtype)
