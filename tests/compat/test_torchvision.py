@@ -77,7 +77,7 @@ def test_a_seed_gives_torchvisions_crops_and_flips():
         (T.Normalize(0, 0), tg.ones(1, 2, 2), "no std may be 0"),
         (T.RandomCrop(7), GREY, "Resize or pad it first"),
         (T.Resize(7), PIXELS, "Put ToTensor"),
-        (T.Pad((1, 2, 3)), GREY, "1, 2 or 4 numbers"),
+        (T.Pad((1, 2, 3)), GREY, "Give 1 or 4"),
     ],
 )
 def test_mistakes_are_named(transform, given, message):

@@ -23,7 +23,7 @@ IMAGES = (np.arange(3 * 28 * 28) % 256).astype(np.uint8).reshape(3, 28, 28)
 ARRAYS = [IMAGES, np.uint8([9, 0, 3]), IMAGES[1:], np.uint8([2, 1])]
 FILES = {
     name: struct.pack(f">4B{array.ndim}I", 0, 0, 8, array.ndim, *array.shape) + array.tobytes()
-    for name, array in zip(fashion.SHA256, ARRAYS, strict=True)
+    for name, array in zip(idx.NAMES, ARRAYS, strict=True)
 }
 FIRST, *_, LAST = FILES
 GOOD = gzip.compress(FILES[LAST])
@@ -38,7 +38,7 @@ SPOILED = {
 
 @pytest.fixture
 def cache(tmp_path, monkeypatch):
-    monkeypatch.setattr(fashion, "SHA256", {name: hashlib.sha256(data).hexdigest() for name, data in FILES.items()})
+    monkeypatch.setattr(fashion, "SHA256", [hashlib.sha256(data).hexdigest() for data in FILES.values()])
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     return tmp_path / "tinygrad_edu" / "fashion-mnist"
@@ -148,6 +148,7 @@ def test_torchvisions_sets_download_once_into_its_layout(Pictures, server, tmp_p
     assert [label for _, label in train] == [9, 0, 3] and len(test) == 2
     image, label = test[tg.tensor(-1)]
     assert (image.mode, np.array(image).tolist(), type(label)) == ("L", IMAGES[2].tolist(), int)
+    assert train.raw_folder == str(tmp_path / Pictures.__name__ / "raw") and "2 pictures, train=False" in repr(test)
     assert train.class_to_idx[train.classes[9]] == 9 and train.classes[9] in ("9 - nine", "Ankle boot")
 
 

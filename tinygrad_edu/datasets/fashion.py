@@ -14,13 +14,12 @@ from .table import Table
 URL = "http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/"
 CREDIT = "H. Xiao, K. Rasul, R. Vollgraf (Zalando). Fashion-MNIST, MIT licence."
 CLASSES = ("T-shirt", "trouser", "pullover", "dress", "coat", "sandal", "shirt", "sneaker", "bag", "ankle boot")
-# Of the bytes after decompression, since copies of these files are compressed in different ways.
-SHA256 = {
-    "train-images-idx3-ubyte": "c59f468a2f672dc815687fe0f83887768d799fd8a3f3276145d20f83aa44d888",
-    "train-labels-idx1-ubyte": "bad3541b69d912435c50bb6ba87bec294ff4f6a2e1246121d8633921760443d9",
-    "t10k-images-idx3-ubyte": "5b4141f0afbad91edebe8549f8fcffe087ea10ca49f1dbef5c9a5cd8815ce37b",
-    "t10k-labels-idx1-ubyte": "0402a96d92fd2663957122ceb108a494c5af83dab82d92729df917d7dec38c34",
-}
+SHA256 = [  # of each of idx.NAMES after decompression, since copies of these files are compressed in different ways
+    "c59f468a2f672dc815687fe0f83887768d799fd8a3f3276145d20f83aa44d888",
+    "bad3541b69d912435c50bb6ba87bec294ff4f6a2e1246121d8633921760443d9",
+    "5b4141f0afbad91edebe8549f8fcffe087ea10ca49f1dbef5c9a5cd8815ce37b",
+    "0402a96d92fd2663957122ceb108a494c5af83dab82d92729df917d7dec38c34",
+]
 
 
 def fashion_mnist(folder: str | os.PathLike[str] | None = None, *, url: str = URL) -> tuple[Table, Table]:
@@ -32,23 +31,21 @@ def fashion_mnist(folder: str | os.PathLike[str] | None = None, *, url: str = UR
     cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "tinygrad_edu", "fashion-mnist")
     home, url = Path(cache if folder is None else folder).expanduser(), url.rstrip("/") + "/"
     arrays = []
-    for name in SHA256:
-        path = idx.locate(home, name)
+    for path in idx.locate(home):
+        if folder is None:
+            idx.download(url, path, verified)
         if not path.exists():
-            remedy = f"Fetch {', '.join(f'{each}.gz' for each in SHA256)} from {url} and put them in {home}"
-            if folder is not None:
-                raise FileNotFoundError(f"There is no {path}. {remedy}")
-            idx.download(url + path.name, path, verified, remedy)
+            raise FileNotFoundError(f"There is no {path}. {idx.remedy(url, home)}")
         try:
             arrays.append(idx.parse(verified(path)))
         except OSError as error:
-            raise OSError(f"Could not read {path} ({error}). Replace it with {url}{name}.gz") from None
+            raise OSError(f"Could not read {path} ({error}). Replace it with {url}{path.stem}.gz") from None
     return _table(*arrays[:2]), _table(*arrays[2:])
 
 
 def verified(path: Path) -> bytes:
     data = idx.contents(path)
-    if hashlib.sha256(data).hexdigest() != SHA256[path.stem]:
+    if hashlib.sha256(data).hexdigest() != SHA256[idx.NAMES.index(path.stem)]:
         raise OSError("its checksum is not Fashion-MNIST's")
     return data
 

@@ -11,7 +11,6 @@ from ...tensor import Tensor, array_of
 from ...tensor.creation import tensor
 from ...utils.data import Dataset
 
-FILES = list(fashion.SHA256)  # the two data sets name their files alike
 DIGITS = "zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"
 
 
@@ -22,7 +21,7 @@ class MNIST(Dataset[tuple[Any, Any]]):
     """
 
     mirrors = ["https://ossci-datasets.s3.amazonaws.com/mnist/"]
-    checksums = [  # the MD5 of each of FILES, gzipped
+    checksums = [  # the MD5 of each of idx.NAMES, gzipped
         "f68b3c2dcbeaaa9fbdd348bbdeb94873", "d53e105ee54ea40749a09fcbcd1e9432",
         "9fb629c4189551a2d022fa330f9573f3", "ec29112dd5afa0611ce80d1b7f02629c",
     ]  # fmt: skip
@@ -32,15 +31,18 @@ class MNIST(Dataset[tuple[Any, Any]]):
         self, root: Any, train: bool = True, transform: Any = None, target_transform: Any = None, download: bool = False
     ) -> None:
         self.root, self.train, self.transform, self.target_transform = root, train, transform, target_transform
-        self.raw_folder = Path(root, type(self).__name__, "raw").expanduser()
+        folder = Path(root, type(self).__name__, "raw").expanduser()
+        self.raw_folder = str(folder)
         self.class_to_idx = {name: i for i, name in enumerate(self.classes)}
-        paths = [idx.locate(self.raw_folder, name) for name in FILES]
-        remedy = f"Fetch {'.gz, '.join(FILES)}.gz from {self.mirrors[0]} and put them in {self.raw_folder}"
-        for path in paths:
-            if download and not path.exists():
-                idx.download(self.mirrors[0] + path.name, path, self._check, remedy)
+        paths = idx.locate(folder)
+        if download:
+            for path in paths:
+                idx.download(self.mirrors[0], path, self._check)
         images, labels = paths[:2] if train else paths[2:]
-        self.data, self.targets = _read(images, remedy), _read(labels, remedy).long()
+        self.data, self.targets = self._load(images), self._load(labels).long()
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({len(self)} pictures, train={self.train}, transform={self.transform})"
 
     def __len__(self) -> int:
         return len(self.data)
@@ -52,8 +54,16 @@ class MNIST(Dataset[tuple[Any, Any]]):
         return image, label if self.target_transform is None else self.target_transform(label)
 
     def _check(self, path: Path) -> None:
-        if hashlib.md5(path.read_bytes(), usedforsecurity=False).hexdigest() != self.checksums[FILES.index(path.stem)]:
+        found = hashlib.md5(path.read_bytes(), usedforsecurity=False).hexdigest()
+        if found != self.checksums[idx.NAMES.index(path.stem)]:
             raise OSError("its checksum is wrong")
+
+    def _load(self, path: Path) -> Tensor:
+        try:
+            return tensor(idx.parse(idx.contents(path)))
+        except OSError as error:  # torchvision raises RuntimeError, which programs catch in order to download
+            remedy = f"Pass download=True if it is missing. {idx.remedy(self.mirrors[0], path.parent)}"
+            raise RuntimeError(f"Could not read {path} ({error}). {remedy}") from None
 
 
 class FashionMNIST(MNIST):
@@ -64,10 +74,3 @@ class FashionMNIST(MNIST):
 
     def _check(self, path: Path) -> None:
         fashion.verified(path)
-
-
-def _read(path: Path, remedy: str) -> Tensor:
-    try:
-        return tensor(idx.parse(idx.contents(path)))
-    except OSError as error:  # torchvision raises RuntimeError, which programs catch in order to download
-        raise RuntimeError(f"Could not read {path} ({error}). Pass download=True if it is missing. {remedy}") from None

@@ -13,7 +13,7 @@ from ...tensor.dtypes import get_default_dtype
 from ...tensor.random import rand, randint
 
 
-@dataclass
+@dataclass(eq=False)
 class Compose:
     """These transforms, one after another."""
 
@@ -25,7 +25,7 @@ class Compose:
         return img
 
 
-@dataclass
+@dataclass(eq=False)
 class Lambda:
     """A function of your own, as a transform."""
 
@@ -35,12 +35,12 @@ class Lambda:
         return self.lambd(img)
 
 
-@dataclass
+@dataclass(eq=False)
 class ToTensor:
     """An image or an array (height, width, channels) as a tensor (channels, height, width). Bytes become 0 to 1."""
 
     def __call__(self, pic: Any) -> Tensor:
-        if not isinstance(pic, Image.Image | np.ndarray):
+        if not isinstance(pic, (Image.Image, np.ndarray)):
             raise TypeError(f"ToTensor takes a Pillow image or an array, not a {type(pic).__name__}. Leave it out.")
         if isinstance(pic, Image.Image) and pic.mode == "1":
             pic = pic.convert("L")
@@ -51,7 +51,7 @@ class ToTensor:
         return wrap(pixels.astype(get_default_dtype().dtype, order="C") / 255)
 
 
-@dataclass
+@dataclass(eq=False)
 class Normalize:
     """(x − mean) / std, with one mean and one std for each channel."""
 
@@ -61,13 +61,14 @@ class Normalize:
     def __call__(self, tensor: Tensor) -> Tensor:
         if not isinstance(tensor, Tensor) or not tensor.is_floating_point() or tensor.ndim < 3:
             raise TypeError("Normalize takes a float tensor (channels, height, width). Put ToTensor() before it.")
-        mean, std = (np.asarray(x, tensor.dtype.dtype).reshape(-1, 1, 1) for x in (self.mean, self.std))
-        if not std.all() or not {len(mean), len(std)} <= {1, tensor.shape[-3]}:
-            raise ValueError(f"{self} needs {tensor.shape[-3]} of each, one for each channel, and no std may be 0.")
-        return (tensor - mean) / std
+        channels, dtype = tensor.size(-3), tensor.dtype.dtype
+        mean, std = np.array(self.mean, dtype), np.array(self.std, dtype)
+        if not {mean.size, std.size} <= {1, channels} or np.count_nonzero(std) < std.size:
+            raise ValueError(f"{self} needs {channels} of each, one for each channel, and no std may be 0.")
+        return (tensor - wrap(mean.reshape(-1, 1, 1))) / wrap(std.reshape(-1, 1, 1))
 
 
-@dataclass
+@dataclass(eq=False)
 class Resize:
     """Stretch to (height, width), bilinearly. One number is the shorter side, and keeps the proportions."""
 
@@ -75,7 +76,7 @@ class Resize:
 
     def __call__(self, img: Any) -> Any:
         old_height, old_width = _size(img)
-        height, width = np.broadcast_to(self.size, 2).tolist()
+        height, width = _spread(self.size, 2)
         if np.size(self.size) == 1:
             shorter = min(old_height, old_width)
             height, width = height * old_height // shorter, width * old_width // shorter
@@ -91,7 +92,7 @@ def _stretching(old: int, new: int) -> Tensor:
     return as_tensor(np.array(identity.resize((old, new), Image.Resampling.BILINEAR)))
 
 
-@dataclass
+@dataclass(eq=False)
 class Pad:
     """Add a border of `fill`. `padding` is one width, (sides, top and bottom), or (left, top, right, bottom)."""
 
@@ -99,19 +100,17 @@ class Pad:
     fill: Any = 0
 
     def __call__(self, img: Any) -> Any:
-        if np.size(self.padding) not in (1, 2, 4):
-            raise ValueError(f"Padding is 1, 2 or 4 numbers, not {self.padding}.")
-        left, top, right, bottom = np.resize(self.padding, 4).tolist()
+        left, top, right, bottom = _spread(self.padding, 4)
         if isinstance(img, Tensor):
             height, width = _size(img)
             padded = img.new_full((*img.shape[:-2], top + height + bottom, left + width + right), self.fill)
             padded[..., top : top + height, left : left + width] = img
             return padded
-        colour = np.broadcast_to(self.fill, len(img.getbands())).tolist()
+        colour = _spread(self.fill, len(img.getbands()))
         return ImageOps.expand(img, (left, top, right, bottom), tuple(colour) if len(colour) > 1 else colour[0])
 
 
-@dataclass
+@dataclass(eq=False)
 class RandomCrop:
     """Cut out a piece of this size at a random place, after padding with zeros."""
 
@@ -121,8 +120,8 @@ class RandomCrop:
     def __call__(self, img: Any) -> Any:
         if self.padding is not None:
             img = Pad(self.padding)(img)
-        height, width = np.broadcast_to(self.size, 2).tolist()
-        spare_rows, spare_columns = np.subtract(_size(img), (height, width))
+        (old_height, old_width), (height, width) = _size(img), _spread(self.size, 2)
+        spare_rows, spare_columns = old_height - height, old_width - width
         if spare_rows < 0 or spare_columns < 0:
             raise ValueError(f"Cannot cut {(height, width)} out of an image of {_size(img)}. Resize or pad it first.")
         if spare_rows == spare_columns == 0:
@@ -133,16 +132,26 @@ class RandomCrop:
         return img.crop((left, top, left + width, top + height))
 
 
-@dataclass
+@dataclass(eq=False)
 class RandomHorizontalFlip:
     """Mirror left and right, with probability p."""
 
     p: float = 0.5
 
     def __call__(self, img: Any) -> Any:
-        if rand(1) >= self.p:
+        if rand(1).item() >= self.p:
             return img
         return img.flip(-1) if isinstance(img, Tensor) else ImageOps.mirror(img)
+
+
+def _spread(setting: Any, count: int) -> list[Any]:
+    """`count` numbers from a setting that may give fewer. For 4, (1, 2) stands for [1, 2, 1, 2]."""
+    numbers = np.ravel(setting).tolist()
+    if not numbers or count % len(numbers):
+        raise ValueError(
+            f"{setting} cannot be repeated to make the {count} numbers that are needed. Give 1 or {count}."
+        )
+    return numbers * (count // len(numbers))
 
 
 def _size(img: Any) -> tuple[int, ...]:
