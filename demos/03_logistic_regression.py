@@ -1,21 +1,28 @@
-"""Lesson 3. Logistic regression.
+# %% [markdown]
+# # Lesson 3. Logistic regression
+#
+# A sigmoid turns z = w·x + b into a probability, a. The loss L is the error on one example, and the cost J is
+# the mean loss over all of them. With cross-entropy as the loss, ∂L/∂w is simply x(a − y).
 
-A sigmoid turns z = w·x + b into a probability, a. The loss L is the error on one example, and the
-cost J is the mean loss over all of them. With cross-entropy as the loss, ∂L/∂w is simply x(a − y).
-"""
-
-from common import Lesson, heading, largest_gap, panels, plot_curves, progress
+# %%
+from common import Lesson, largest_gap, panels, plot_curves, progress, show
 
 import tinygrad_edu as tg
 from tinygrad_edu import nn
 
-lesson = Lesson(3, __doc__)
+lesson = Lesson(3)
 lesson.option("--steps", 300, "of gradient descent")
 lesson.option("--lr", 0.5, "the learning rate")
 args = lesson.start()
 
 
-heading("The loss on one example")
+# %% [markdown]
+# ## The loss on one example
+#
+# Cross-entropy is minus the log of the probability that the model gave to the right answer, y. It is near 0
+# when the model is sure and right, and grows without limit when the model is sure and wrong.
+
+# %%
 x, y = tg.tensor(2.0), tg.tensor(1.0)
 w = tg.tensor(0.5, requires_grad=True)
 b = tg.tensor(-1.5, requires_grad=True)
@@ -23,15 +30,25 @@ z = w * x + b
 a = z.sigmoid()
 L = nn.functional.binary_cross_entropy(a, y, reduction="none")  # −y·log(a) − (1 − y)·log(1 − a)
 L.backward()
-print(tg.explain(L))
 tg.draw(L, lesson.path("neuron"))
-# ∂L/∂a = (a − y)/(a(1 − a)) and ∂a/∂z = a(1 − a), so their product is a − y.
+
+# %% [markdown]
+# On the way back, ∂L/∂a = (a − y)/(a(1 − a)) and ∂a/∂z = a(1 − a). Their product is a − y: the error itself.
+
+# %%
+show(tg.explain(L))
 by_autograd, by_formula = w.grad.item(), (x * (a - y)).item()
 print(f"∂L/∂w = {by_autograd:.6f}, and x(a − y) = {by_formula:.6f}")
 
 
-heading("Why not squared error?")
-# A convex curve never bends downwards, so it has no plateau or false dip on which descent could stall.
+# %% [markdown]
+# ## Why not squared error?
+#
+# Squared error on a sigmoid is flat where the model is badly wrong, so it learns least from its worst mistakes.
+# Cross-entropy is convex: it never bends downwards, so it has no plateau on which descent could stall. The bend
+# is the second derivative, and autograd finds it by differentiating its own backward pass.
+
+# %%
 zs = tg.linspace(-8, 8, 161, requires_grad=True)
 losses = {"cross-entropy": -zs.sigmoid().log(), "squared error": (zs.sigmoid() - 1) ** 2}  # when y is 1
 figure, row = panels(3, width=3.1)
@@ -50,10 +67,16 @@ for axes, title in zip(
     axes.set(title=title, xlabel="z")
 row[0].set_ylim(-0.1, 3)
 row[0].legend()
-lesson.save(figure, "convexity")
+lesson.show(figure, "convexity")
 
 
-heading("The cost on 455 tumours, from primitives")
+# %% [markdown]
+# ## The cost on 455 tumours, from primitives
+#
+# Each tumour has 30 measurements, and is benign (0) or malignant (1). We keep a fifth of the table aside for a
+# test, and scale each measurement so that one learning rate suits them all.
+
+# %%
 train, test = tg.datasets.breast_cancer().split(standardise=True)
 X, y = train.X, train.y.float()
 w = tg.zeros(X.shape[1], requires_grad=True)
@@ -72,7 +95,13 @@ for _ in progress(args.steps, "steps"):
 print(f"The cost fell from {costs['from primitives'][0]:.4f}, which is log 2, to {J:.4f}")
 
 
-heading("The same, with nn and optim")
+# %% [markdown]
+# ## The same, with nn and optim
+#
+# The loss here takes z, the *logit*, and not the probability. It applies the sigmoid itself, in a way that is
+# safe from rounding.
+
+# %%
 model = tg.models.LogisticRegression(X.shape[1])
 for parameter in model.parameters():
     nn.init.zeros_(parameter)
@@ -96,4 +125,7 @@ for label, marker in enumerate("ox"):
 right.axhline(0.5, color="grey", linewidth=0.7)
 right.set(title="Tumours it has not seen", xlabel="z = w·x + b", ylabel="a: the probability of malignant")
 right.legend()
-lesson.save(figure, "training")
+lesson.show(figure, "training")
+
+# %% [markdown]
+# **Try it.** Set `standardise=False`. What happens to the cost, and can a smaller learning rate mend it?

@@ -1,17 +1,18 @@
-"""Lesson 6. The multilayer perceptron.
+# %% [markdown]
+# # Lesson 6. The multilayer perceptron
+#
+# Two linear layers in a row are still one linear layer. Put a bend between them, an activation, and the network
+# can draw a boundary of any shape. The chain rule trains it, one layer after another.
 
-Two linear layers in a row are still one linear layer. Put a bend between them, an activation, and
-the network can draw a boundary of any shape. The chain rule trains it, one layer after another.
-"""
-
-from common import COLOURS, Lesson, accuracy, heading, largest_gap, panels, plot_curves, progress, report_accuracy
+# %%
+from common import COLOURS, Lesson, accuracy, largest_gap, panels, plot_curves, progress, report_accuracy
 from matplotlib.colors import ListedColormap
 
 import tinygrad_edu as tg
 from tinygrad_edu import nn
 from tinygrad_edu.nn import functional as F
 
-lesson = Lesson(6, __doc__)
+lesson = Lesson(6)
 lesson.image_options()
 lesson.option("--hidden", 256, "units in the hidden layer")
 lesson.option("--epochs", 30, "passes over the training set")
@@ -22,7 +23,12 @@ args = lesson.start()
 train, test = lesson.images()
 
 
-heading("A 3-4-1 network: the backward pass by hand, beside autograd's")
+# %% [markdown]
+# ## A 3-4-1 network
+#
+# This network has 3 inputs, 4 hidden units and 1 output, and sees 20 examples at once, one in each row.
+
+# %%
 X, y = tg.randn(20, 3), tg.randint(2, (20, 1)).float()
 W1, b1, W2, b2 = (tg.randn(shape, requires_grad=True) for shape in [(3, 4), (4,), (4, 1), (1,)])
 Z1 = X @ W1 + b1
@@ -30,10 +36,17 @@ A1 = Z1.tanh()
 Z2 = A1 @ W2 + b2
 J = F.binary_cross_entropy_with_logits(Z2, y)
 J.backward()
-print(tg.explain(J))
 tg.draw(J, lesson.path("graph"))
 
-with tg.no_grad():  # dZ is short for ∂J/∂Z, and has the shape of Z
+
+# %% [markdown]
+# ## Its backward pass by hand
+#
+# We go through the forward lines in reverse. `dZ` is short for ∂J/∂Z, and has the shape of Z. Let the shapes
+# guide you: there is usually just one way to multiply the matrices that gives the shape you need.
+
+# %%
+with tg.no_grad():
     dZ2 = (Z2.sigmoid() - y) / len(X)  # as in logistic regression
     dW2, db2 = A1.T @ dZ2, dZ2.sum(0)  # a bias was added to every row, so the rows' gradients add up
     dA1 = dZ2 @ W2.T  # back through the weights
@@ -43,7 +56,13 @@ hand_gap = largest_gap([dW1, db1, dW2, db2], [W1.grad, b1.grad, W2.grad, b2.grad
 print(f"∂J/∂b1 by hand     {db1}\n∂J/∂b1 by autograd {b1.grad}\nAll four gradients agree to {hand_gap:.1e}")
 
 
-heading("Activations, and the boundaries that they draw")
+# %% [markdown]
+# ## Activations, and the boundaries that they draw
+#
+# No straight line can part three spirals. We train the same small network on them with four activations. Look
+# at each one's slope too: the gradient is multiplied by it at every layer, so a small slope slows learning.
+
+# %%
 
 
 def step(model, optimizer, X, y):
@@ -69,7 +88,7 @@ for (name, activation), (top, bottom) in zip(activations.items(), grid.T, strict
 
     z = tg.linspace(-3, 3, 201, requires_grad=True)
     a = activation()(z)
-    a.sum().backward()  # the gradient is multiplied by this slope at every layer: a small one slows learning
+    a.sum().backward()
     print(f"{name:8} steepest slope {z.grad.max():.2f}, accuracy on the spirals {on_spirals[name]:.2f}")
     top.plot(z.detach(), a.detach(), label="value")
     top.plot(z.detach(), z.grad, "--", label="slope")
@@ -79,10 +98,15 @@ for (name, activation), (top, bottom) in zip(activations.items(), grid.T, strict
         bottom.plot(*spirals.X[spirals.y == label].T, marker, color=COLOURS[label], markersize=2.5)
     bottom.set(title=f"accuracy {on_spirals[name]:.2f}", xticks=[], yticks=[])
 grid[0, 0].legend()
-lesson.save(figure, "activations")
+lesson.show(figure, "activations")
 
 
-heading("One classifier built twice")
+# %% [markdown]
+# ## One classifier built twice
+#
+# Now we return to the digits of lesson 5, with a hidden layer. From primitives, the whole model is one line.
+
+# %%
 tg.manual_seed(args.seed)
 model = tg.models.MLP(train.X[0].numel(), args.hidden, len(train.class_names))
 optimizer = tg.optim.SGD(model.parameters(), lr=args.lr)
@@ -108,7 +132,12 @@ gap = largest_gap(parameters, model.parameters())
 print(f"After a few steps on the same batches, the two versions' weights differ by {gap:.1e}")
 
 
-heading("Training")
+# %% [markdown]
+# ## Training
+#
+# The training loss falls almost to 0, while the test accuracy soon stops rising. Lesson 12 is about that gap.
+
+# %%
 losses, accuracies = [], []
 for _ in progress(args.epochs):
     losses.append(sum(step(model, optimizer, X, y) for X, y in batches) / len(batches))
@@ -118,4 +147,7 @@ result = report_accuracy(accuracies)
 figure, (left, right) = panels(2, width=4.4)
 plot_curves(left, {"training": losses}, title="Pictures it learns from", xlabel="epoch", ylabel="loss")
 plot_curves(right, {"test": accuracies}, title="Pictures it has not seen", xlabel="epoch", ylabel="accuracy")
-lesson.save(figure, "training")
+lesson.show(figure, "training")
+
+# %% [markdown]
+# **Try it.** How few hidden units can still part the spirals? Then do exercise 4.

@@ -1,17 +1,18 @@
-"""Lesson 11. A convolutional network with a residual block.
+# %% [markdown]
+# # Lesson 11. A convolutional network with a residual block
+#
+# A convolution slides one small filter over the whole picture, so it needs few weights and finds a pattern
+# wherever it is. A residual block adds its input to its output, which gives the gradient a direct way back.
+# With `--lenet`, the network is LeNet (LeCun and others, 1998), which has no such block.
 
-A convolution slides one small filter over the whole picture, so it needs few weights and finds a
-pattern wherever it is. A residual block adds its input to its output, which gives the gradient a
-direct way back. With --lenet, the network is LeNet (LeCun and others, 1998), which has no such block.
-"""
-
-from common import Lesson, accuracy, heading, panels, plot_curves, progress, report_accuracy, show_images
+# %%
+from common import Lesson, accuracy, panels, plot_curves, progress, report_accuracy, show_images
 
 import tinygrad_edu as tg
 from tinygrad_edu import nn
 from tinygrad_edu.nn import functional as F
 
-lesson = Lesson(11, __doc__)
+lesson = Lesson(11)
 lesson.image_options()
 lesson.add_argument("--lenet", action="store_true", help="train LeNet: best with --fashion-mnist and --lr 0.9")
 lesson.option("--epochs", 8, "passes over the training set")
@@ -24,9 +25,18 @@ if args.lenet:  # it is built for 28 × 28 pixels, so the 8 × 8 digits are enla
     train, test = (tg.datasets.Table(X[:, :, pixels[:, None], pixels], y) for X, y in (train, test))
 
 
-heading("A convolution is a small dot product, repeated at every place")
-picture = test.X[:1]
-edge_filter = tg.tensor([[1.0, 0.0, -1.0]] * 3)  # left minus right: it answers to upright edges
+# %% [markdown]
+# ## A convolution is a small dot product, repeated at every place
+#
+# We draw a square and a disc, and slide a 3 × 3 filter over them. This filter takes what is on its right from
+# what is on its left, so it gives 0 on plain ground and answers only to upright edges.
+
+# %%
+down, across = tg.meshgrid(tg.arange(32), tg.arange(32), indexing="ij")
+square = ((down - 9).abs() <= 5) & ((across - 9).abs() <= 5)
+disc = (down - 21) ** 2 + (across - 21) ** 2 < 50
+picture = (square | disc).float()[None, None]  # a batch of one picture, with one channel
+edge_filter = tg.tensor([[1.0, 0.0, -1.0]] * 3)
 edges = F.conv2d(picture, edge_filter[None, None])[0, 0]
 places = range(len(edges))
 by_hand = tg.tensor(
@@ -34,8 +44,41 @@ by_hand = tg.tensor(
 )
 print(f"Two loops and conv2d differ by at most {(by_hand - edges).abs().max():.1e}")
 
+# %% [markdown]
+# ## A filter can be learned
+#
+# Nobody chooses a network's filters. To see that descent can find one, we start from random numbers, and train
+# them to give the same output as the edge filter on pictures of noise.
 
-heading("A residual block learns only what to add to its input")
+# %%
+first_guess = tg.randn(3, 3) / 2
+learned = first_guess.clone().requires_grad_()
+optimizer = tg.optim.SGD([learned], lr=0.2)
+for _ in range(30):
+    noise = tg.randn(1, 1, 16, 16)
+    optimizer.zero_grad()
+    F.mse_loss(F.conv2d(noise, learned[None, None]), F.conv2d(noise, edge_filter[None, None])).backward()
+    optimizer.step()
+print(f"After 30 steps, the learned filter is within {(learned - edge_filter).abs().max():.0e} of the edge filter")
+
+filters = {"upright edges": edge_filter, "level edges": edge_filter.T, "random": first_guess, "then learned": learned}
+outputs = [F.conv2d(picture, weights[None, None])[0, 0] for weights in filters.values()]
+figure, (top, bottom) = panels(5, 2, width=1.7, height=1.8)
+show_images(top[:1], [], [])
+show_images(top[1:], filters.values(), filters, cmap="RdBu", vmin=-1.5, vmax=1.5)
+show_images(bottom[:1], picture[0], ["the picture"])
+show_images(bottom[1:], outputs, ["its output"] * 4, cmap="RdBu", vmin=-3, vmax=3)
+figure.suptitle("Four filters, and what each finds. Blue is positive and red is negative.", size=11)
+lesson.show(figure, "filters")
+
+
+# %% [markdown]
+# ## A residual block learns only what to add to its input
+#
+# The derivative of x + f(x) is 1 + f′(x). However small f′ is, the 1 carries the gradient through. In the
+# graph, it is the arrow that goes round both convolutions.
+
+# %%
 
 
 class Residual(nn.Module):
@@ -50,7 +93,16 @@ class Residual(nn.Module):
         return (x + change if self.shortcut else change).relu()
 
 
-# The derivative of x + f(x) is 1 + f′(x). However small f′ is, the 1 carries the gradient through.
+block, x = Residual(8), tg.randn(1, 8, 6, 6, requires_grad=True)
+total = block(x).sum()
+total.backward()
+tg.draw(total, lesson.path("block"), depth=1)
+
+
+# %% [markdown]
+# We stack twelve untrained blocks, and measure how much of the gradient reaches each.
+
+# %%
 reaching = {}
 for name, shortcut in ("with shortcuts", True), ("without", False):
     signals = [tg.randn(4, 8, 6, 6, requires_grad=True)]
@@ -60,13 +112,14 @@ for name, shortcut in ("with shortcuts", True), ("without", False):
     reaching[name] = [(x.grad.norm() / signals[-1].grad.norm()).item() for x in reversed(signals[:-1])]
     print(f"Share of the gradient that crosses 12 blocks, {name}: {reaching[name][-1]:.1e}")
 
-block, x = Residual(8), tg.randn(1, 8, 6, 6, requires_grad=True)
-total = block(x).sum()
-total.backward()
-tg.draw(total, lesson.path("block"), depth=1)
 
+# %% [markdown]
+# ## Training
+#
+# Pooling halves the picture's width and height, and batch normalisation keeps each channel's values at a steady
+# scale. A last linear layer turns what the filters found into a score for each class.
 
-heading("Training")
+# %%
 if args.lenet:
     model = nn.Sequential(
         nn.Conv2d(1, 6, 5, padding=2), nn.Sigmoid(), nn.AvgPool2d(2),
@@ -101,10 +154,7 @@ figure, (left, right) = panels(2, width=4.4)
 plot_curves(left, reaching, title="Shortcuts keep the gradient", yscale="log")
 left.set(xlabel="blocks crossed", ylabel="share of the gradient left")
 plot_curves(right, {"test": accuracies}, title="Pictures it has not seen", xlabel="epoch", ylabel="accuracy")
-lesson.save(figure, "training")
+lesson.show(figure, "training")
 
-figure, (top, bottom) = panels(7, 2, width=1.25, height=1.4)
-show_images(top[:1], picture[0], ["picture"])
-show_images(top[1:], model[0].weight[:, 0], [f"filter {i}" for i in range(1, 7)], cmap="PuOr")
-show_images(bottom, [edges, *model[0](picture)[0]], ["upright edges", *["its output"] * 6], cmap="PuOr")
-lesson.save(figure, "filters")
+# %% [markdown]
+# **Try it.** Write a filter that blurs the picture, and one that finds only diagonal edges.

@@ -1,6 +1,8 @@
 """What the lessons share and do not teach: options, loading data, and the look of the plots."""
 
 import argparse
+import builtins
+import io
 import math
 import sys
 from pathlib import Path
@@ -26,11 +28,15 @@ STYLE = {
 
 
 class Lesson(argparse.ArgumentParser):
-    """A lesson's command line, and the folder for its pictures."""
+    """A lesson's options, and where its pictures go: into a folder from a script, and onto the page in a notebook."""
 
-    def __init__(self, number, description):
-        super().__init__(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
+    def __init__(self, number):
+        # A notebook has a command line too, but it belongs to the kernel.
+        file = sys._getframe(1).f_globals.get("__file__", "")
+        self.is_script = bool(file) and Path(file).name == Path(sys.argv[0]).name
         self.number = number
+        description = introduction(file) if self.is_script else None
+        super().__init__(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
         self.option("--out", Path("output"), "the folder for the pictures")
         self.add_argument("--seed", type=int, default=0, help="for the random numbers (default: 0)")
 
@@ -39,13 +45,16 @@ class Lesson(argparse.ArgumentParser):
         kind = positive(type(default)) if isinstance(default, int | float) else type(default)
         self.add_argument(flag, type=kind, default=default, help=f"{help} (default: {default})", **more)
 
-    def start(self):
-        sys.stdout.reconfigure(encoding="utf-8")  # or, sent to a file on Windows, ∂ and Chinese would fail
-        self.args = self.parse_args()
-        self.attempt(self.args.out.mkdir, parents=True, exist_ok=True)
+    def start(self, *options):
+        """Read the options. In a notebook, give them here: `lesson.start("--epochs", 5)`."""
+        self.args = self.parse_args([*map(str, options), *(sys.argv[1:] if self.is_script else [])])
         tg.manual_seed(self.args.seed)
         matplotlib.rcParams.update(STYLE)
-        print(self.description.splitlines()[0])
+        if self.is_script:
+            if isinstance(sys.stdout, io.TextIOWrapper):  # a notebook's %run has another kind of stream
+                sys.stdout.reconfigure(encoding="utf-8")  # or, sent to a file on Windows, ∂ and Chinese would fail
+            self.attempt(self.args.out.mkdir, parents=True, exist_ok=True)
+            print(self.description, end="\n\n")
         return self.args
 
     def attempt(self, function, *args, **kwargs):
@@ -56,12 +65,18 @@ class Lesson(argparse.ArgumentParser):
             sys.exit(str(error))
 
     def path(self, name):
+        """Where a script saves a picture. A notebook saves none."""
+        if not self.is_script:
+            return None
         path = self.args.out / f"lesson_{self.number:02}_{name}.png"
-        print(f"Picture: {path}")
+        print(f"Picture: {path}\n")
         return path
 
-    def save(self, figure, name):
-        figure.savefig(self.path(name))
+    def show(self, figure, name):
+        if self.is_script:
+            figure.savefig(self.path(name))
+        else:
+            show(figure)
 
     def image_options(self):
         help = "use Fashion-MNIST in place of the digits: from this folder or, with none, by download"
@@ -96,6 +111,15 @@ class Lesson(argparse.ArgumentParser):
         return "".join(characters[: args.max_characters])
 
 
+class Plot(Figure):
+    """A figure that a notebook can display, whether or not pyplot has been set up."""
+
+    def _repr_png_(self):
+        png = io.BytesIO()
+        self.savefig(png, format="png")
+        return png.getvalue()
+
+
 def positive(kind):
     def number(word):
         if not 0 < kind(word) < math.inf:
@@ -105,18 +129,25 @@ def positive(kind):
     return number
 
 
-def heading(title):
-    print(f"\n{title}\n{'-' * len(title)}")
+def introduction(file):
+    """A lesson's first cell, as plain text."""
+    cell = Path(file).read_text("utf-8").split("# %% [markdown]\n")[1].partition("# %%")[0]
+    return "\n".join(line.lstrip("# ") for line in cell.splitlines()).strip()
+
+
+def show(thing):
+    """Print a thing or, in a notebook, display it with its formatting."""
+    getattr(builtins, "display", print)(thing)
 
 
 def progress(count, name="epochs"):
-    """range(count), with a progress bar."""
-    return tqdm(range(count), desc=name, leave=False)
+    """range(count), with a progress bar if this is a terminal."""
+    return tqdm(range(count), desc=name, leave=False) if sys.stderr.isatty() else range(count)
 
 
 def panels(columns=1, rows=1, width=3.7, height=3.3, **options):
     """A figure and its axes. Made without pyplot, so that it needs no screen."""
-    figure = Figure((width * columns, height * rows), layout="constrained")
+    figure = Plot((width * columns, height * rows), layout="constrained")
     return figure, figure.subplots(rows, columns, **options)
 
 

@@ -1,7 +1,9 @@
-"""What lessons 8 and 10 share: their options, their text in batches, and two measurements."""
+"""What the lessons on text share: their options, their text in batches, and the score to beat."""
 
 import copy
+import math
 import sys
+from typing import NamedTuple
 
 from common import positive
 
@@ -9,6 +11,7 @@ import tinygrad_edu as tg
 from tinygrad_edu import text
 
 OPTIMIZERS = {"sgd": tg.optim.SGD, "adam": tg.optim.Adam}
+LONGEST = 8  # of the n-grams that are tried. On English, longer ones gain less than 1%.
 
 
 def add_options(lesson, hidden, epochs, lr):
@@ -67,23 +70,45 @@ class Corpus:
         ]
         return tg.cat(losses).mean().exp().item()
 
-    def bigram_perplexity(self):
-        """The score to beat. To be fair to the bigram model, it gets whichever smoothing suits it best."""
-        models = (
-            text.NGramModel(self.train, len(self.vocabulary), 2, k, backoff=True) for k in (0.01, 0.03, 0.1, 0.3, 1)
-        )
-        return min(text.perplexity(model, self.held_out) for model in models)
+    def best_ngram(self):
+        return best_ngram(self.train, self.held_out, len(self.vocabulary))
 
 
-def gradient_by_distance(model, data, steps=40):
-    """Of the gradient that one prediction sends to the state, the share left 1, 2, 3, ... steps earlier."""
-    steps = min(steps, len(data.train) - 2)
-    X, Y = next(text.random_batches(data.train, 32, steps + 1, generator=tg.Generator().manual_seed(0)))
+class Baseline(NamedTuple):
+    perplexity: float
+    n: int
+    smoothing: float
+
+    def plot(self, axes):
+        axes.axhline(self.perplexity, color="grey", linestyle=":", label=f"best n-gram (n = {self.n})")
+
+
+def best_ngram(train, held_out, vocabulary_size):
+    """The score to beat. Its n and smoothing are chosen on the held-out text, which flatters it a little."""
+    model = text.NGramModel(train, vocabulary_size, LONGEST, backoff=True)  # it counts the shorter runs too
+    best = Baseline(math.inf, 0, 0)
+    for n in range(1, LONGEST + 1):
+        for smoothing in 0.01, 0.03, 0.1, 0.3, 1:
+            model.n, model.smoothing = n, smoothing
+            best = min(best, Baseline(text.perplexity(model, held_out), n, smoothing))
+        if best.n < n:  # a longer context has stopped helping
+            break
+    return best
+
+
+def compare(name, perplexity, baseline):
+    verdict = "beats" if perplexity < baseline.perplexity else "loses to"
+    rival = f"the best n-gram model, which has {baseline.perplexity:.2f} at n = {baseline.n}"
+    print(f"{name}: held-out perplexity {perplexity:.2f}. It {verdict} {rival}.")
+
+
+def gradient_by_distance(model, tokens, targets):
+    """Of the gradient that the last prediction sends to the state, the share left 1, 2, 3, ... steps earlier."""
     model = copy.deepcopy(model).double()  # what is left can be too small for float32
     state, states = None, []
-    for x in X.T:
+    for x in tokens.T:
         scores, state = model(x[:, None], state)
         states.append(state if isinstance(state, tuple) else (state,))  # an LSTM's state is a pair
-    tg.nn.functional.cross_entropy(scores[:, 0], Y[:, -1]).backward()
+    tg.nn.functional.cross_entropy(scores[:, 0], targets).backward()
     sizes = tg.stack([tg.cat([part.grad for part in parts]).norm() for parts in reversed(states[:-1])])
     return (sizes / sizes[0]).tolist()

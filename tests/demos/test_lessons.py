@@ -18,6 +18,12 @@ def riddle(tmp_path):
     return tmp_path / "riddle.txt"
 
 
+def bigram(data):
+    """The bigram model's perplexity, with whichever smoothing suits it best."""
+    models = (tg.text.NGramModel(data.train, len(data.vocabulary), 2, k, backoff=True) for k in (0.01, 0.1, 0.3, 1))
+    return min(tg.text.perplexity(model, data.held_out) for model in models)
+
+
 def test_chain_rule(run_lesson):
     ran = run_lesson(1)
     slope = 2 * (math.tanh(0.4) - 1) / math.cosh(0.4) ** 2 * 2
@@ -67,42 +73,47 @@ def test_mlp(run_lesson):
 
 def test_ngrams(run_lesson):
     ran = run_lesson(7, "--max-characters", 20_000)
-    seen, added, backoff = ran.perplexities.values()
+    seen, added, backoff, strong_backoff = ran.perplexities.values()
+    assert ran.best.perplexity <= min(added + backoff + strong_backoff)
     assert added[0] > added[1] > added[2] < added[-1]
     assert seen[-1] < backoff[-1] < added[-1]
     assert -1.3 < ran.slope < -0.7
-    assert ran.pictures == {"counts", "batches"}
+    assert ran.pictures == {"zipf", "counts", "batches"}
 
 
-def test_rnn_beats_the_bigram_on_english(run_lesson):
+def test_rnn_beats_the_bigram_on_english_but_not_the_best_ngram(run_lesson):
     ran = run_lesson(8, *SMALL, "--max-characters", 30_000, "--epochs", 4, "--prefix", "The ", "--length", 50)
-    assert ran.result < 0.9 * ran.bigram and ran.gap < 1e-6
+    assert ran.baseline.perplexity < ran.result < 0.9 * bigram(ran.data) and ran.gap < 1e-6
+    assert "It loses to the best n-gram" in ran.printed
     assert ran.through_time.item() == pytest.approx(ran.w.grad.item())
     assert ran.written.startswith("The ") and len(ran.written) == 54
     assert all(shares[0] == 1 and shares[-1] < 0.01 for shares in ran.reach.values())
-    assert ran.pictures == {"unrolled", "training"}
+    assert ran.pictures == {"unrolled", "training", "reach"}
 
 
 def test_rnn_learns_lines_of_chinese_from_windows(run_lesson, riddle):
     ran = run_lesson(8, *SMALL, "--text", riddle, "--windows", 400, 100, "--epochs", 3, "--temperature", 0)
-    assert ran.result < 1.2 < ran.bigram
+    assert ran.result < 1.2 < bigram(ran.data)
     assert ran.written == RIDDLE[:301] and ran.written in ran.printed
     assert (len(ran.data.train), len(ran.data.held_out)) == (416, 116)
 
 
 def test_gru_and_lstm(run_lesson, riddle):
     riddle.write_text(RIDDLE * 3, "utf-8")  # the default corpus differs between Python versions
-    ran = run_lesson(10, *SMALL, "--text", riddle, "--epochs", 3)
+    ran = run_lesson(10, *SMALL, "--text", riddle, "--epochs", 3, "--recall-steps", 200)
     assert list(ran.perplexities) == ["RNN", "GRU", "LSTM"]
-    assert all(curve[-1] < ran.bigram for curve in ran.perplexities.values())
-    assert ran.reach["RNN"][-1] < min(ran.reach["GRU"][-1], ran.reach["LSTM"][-1])
+    assert all(curve[-1] < bigram(ran.data) for curve in ran.perplexities.values())
+    plain, half_shut, *open_gates = (shares[-1] for shares in ran.reach.values())
+    assert max(plain, half_shut) < 0.001 < 0.05 < min(open_gates)
+    assert ran.recalled["RNN"] < 0.4 < 0.9 < ran.recalled["GRU, gate open"]
     assert ran.gap < 1e-6 and tg.allclose(ran.through_memory, ran.remember.sigmoid())
-    assert ran.pictures == {"comparison"}
+    assert ran.pictures == {"memory", "comparison"}
 
 
 def test_residual_network(run_lesson):
     ran = run_lesson(11, "--epochs", 5)
     assert ran.result >= 0.96 and tg.allclose(ran.by_hand, ran.edges, atol=1e-6)
+    assert tg.allclose(ran.learned, ran.edge_filter, atol=1e-3)
     assert ran.reaching["without"][-1] < 1e-6 < 0.1 < ran.reaching["with shortcuts"][-1]
     assert ran.pictures == {"block", "training", "filters"}
 
@@ -114,6 +125,19 @@ def test_lenet_trains_on_a_folder(run_lesson, monkeypatch):
     ran = run_lesson(11, "--lenet", "--fashion-mnist", "clothes", "--epochs", 20)
     assert "61,706 parameters" in ran.printed
     assert ran.model(table.X).softmax(1).mean(0)[[7, 2]].tolist() == pytest.approx([0.75, 0.25], abs=0.05)
+
+
+def test_overfitting(run_lesson):
+    ran = run_lesson(12, "--steps", 250)
+    assert ran.memorised["No remedy"] > 0.95 and ran.gap < 1e-6
+    assert all(ran.results[name] > ran.results["No remedy"] + 0.1 for name in list(ran.results)[1:])
+    assert ran.pictures == {"curves"}
+
+
+def test_help_begins_with_the_introduction(run_lesson, capsys):
+    with pytest.raises(SystemExit):
+        run_lesson(2, "--help")
+    assert "Lesson 2. Linear regression and gradient descent\n\nThe cost of a line" in capsys.readouterr().out
 
 
 def test_a_windows_file_gives_the_same_lesson(run_lesson, riddle):
