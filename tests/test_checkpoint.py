@@ -6,7 +6,7 @@ import pickle
 import random
 import subprocess
 import sys
-from collections import OrderedDict
+from collections import OrderedDict, UserDict
 from pathlib import Path
 
 import numpy as np
@@ -88,6 +88,35 @@ def test_tied_tensors_stay_tied_and_equal_ones_stay_apart():
     first, tied, equal = round_trip([x, x.detach(), x.clone()])
     first += 1
     assert (tied.tolist(), equal.tolist(), x.tolist()) == ([1, 1], [0, 0], [0, 0])
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, tg.from_numpy])
+def test_arrays_that_are_made_one_at_a_time_are_not_tied(wrap):
+    class Made(UserDict):
+        def __getitem__(self, key):
+            return wrap(np.full((3, 3), float(key)).T)
+
+    loaded = round_trip(Made(dict.fromkeys(range(20))))
+    assert [float(value[0, 0]) for value in loaded.values()] == list(range(20))
+
+
+@pytest.mark.parametrize("array", [np.ma.array([1, 2], mask=[0, 1]), np.ma.masked, np.eye(2).view(np.matrix)])
+def test_an_array_that_is_more_than_its_numbers_is_refused(array):
+    with pytest.raises(TypeError, match=rf"the {type(array).__name__} at \['x'\]"):
+        to_bytes({"x": array})
+
+
+def test_a_mapped_or_big_endian_array_keeps_its_values(tmp_path):
+    mapped = np.memmap(tmp_path / "numbers", "float32", "w+", shape=2)
+    mapped[:] = 1, 2
+    big = mapped.astype(">f8")
+    assert [array.tolist() for array in (*round_trip([mapped, big]), big)] == [[1, 2]] * 3
+
+
+def test_a_computed_number_stays_tied():
+    first, tied = round_trip([tg.ones(2).sum()] * 2)
+    first += 1
+    assert tied.item() == 3
 
 
 def test_the_first_format_stays_readable():

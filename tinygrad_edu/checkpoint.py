@@ -22,6 +22,7 @@ from .ops import Array
 from .tensor import Tensor
 from .tensor.creation import tensor
 from .tensor.devices import check_device
+from .tensor.inside import array_of
 from .tensor.methods.base import Size
 
 VERSION = 1
@@ -86,13 +87,16 @@ class _Packer:
 
     def __init__(self) -> None:
         self.arrays: dict[str, Array] = {}
-        self.first_names: dict[Any, str] = {}
+        self.first_names: dict[Any, str] = {}  # for each place in memory, the first name that it was stored under
+        self.kept: list[Array] = []  # an array that was freed could leave its place to another, and seem tied to it
 
     def pack(self, value: Any, path: tuple[Any, ...]) -> Any:
         if isinstance(value, Tensor):
             kind = "parameter" if isinstance(value, Parameter) else "tensor"
-            return {kind: [self.store(value._exposed(), path), value.requires_grad]}
-        if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biuf" and value.itemsize <= 8:
+            return {kind: [self.store(np.asarray(array_of(value.detach())), path), value.requires_grad]}
+        # Other kinds of array, such as masked ones, mean more than their numbers, and the rest would be lost.
+        is_numpy = type(value) in (np.ndarray, np.memmap) or isinstance(value, np.generic)
+        if is_numpy and value.dtype.kind in "biuf" and value.itemsize <= 8:
             if isinstance(value, np.ndarray):
                 return {"array": self.store(value, path)}
             return {"scalar": [value.dtype.name, self.pack(value.item(), path)]}
@@ -108,8 +112,10 @@ class _Packer:
                 return {kind: [self.pack(item, (*path, i)) for i, item in enumerate(value)]}
         where = " at " + "".join(f"[{key!r}]" for key in path) if path else ""
         remedy = "Save its .state_dict() instead." if hasattr(value, "state_dict") else "Convert it to one of those."
+        if isinstance(value, np.ma.MaskedArray):
+            remedy = "Save its .data and its .mask."
         raise TypeError(
-            f"Cannot save the {type(value).__name__}{where}. A file holds no code: only tensors, arrays of numbers, "
+            f"Cannot save the {type(value).__name__}{where}. A file holds no code: only tensors, plain arrays of numbers, "
             f"numbers, strings and None, in dicts, lists, tuples and sets. {remedy}"
         )
 
@@ -118,6 +124,7 @@ class _Packer:
         name = ".".join(map(str, path)) if path else "tensor"
         while name in self.arrays or name == "__metadata__":
             name += "~"
+        self.kept.append(array)
         self.arrays[name] = np.asarray(array, order="C")  # safetensors copies raw memory, and ignores strides
         return self.first_names.setdefault((array.ctypes.data, array.shape, array.strides, array.dtype), name)
 
