@@ -16,7 +16,7 @@ FLOORS = [
     "tensor",
     "variables",
     "nn optim autograd viz text datasets utils checkpoint distributions",
-    "compat models testing",
+    "compat models testing diagnosis",
     "cli __main__",
 ]
 FLOOR = {name: floor for floor, names in enumerate(FLOORS) for name in names.split()}

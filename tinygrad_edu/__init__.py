@@ -45,6 +45,7 @@ float, double, int, long = float32, float64, int32, int64
 _LAZY = {
     "draw": "viz",
     "explain": "viz",
+    "diagnose": "diagnosis",
     "gradcheck": "autograd",
     "save": "checkpoint",
     "load": "checkpoint",
@@ -58,6 +59,7 @@ if TYPE_CHECKING:
     from .autograd import gradcheck
     from .checkpoint import load, save
     from .compat.aliases import as_torch
+    from .diagnosis import diagnose
     from .viz import draw, explain
 
 

@@ -1,6 +1,6 @@
 """Finding the op, and the line of the user's code, that first made a NaN or an infinity."""
 
-import linecache
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from .. import ops
 from ..ops import Array, Op
 from ..tensor import Lost, Node, Parents, Shares, StepFunction, Tensor, array_of, node_of
-from ..tensor.errors import users_frame
+from ..tensor.errors import users_line
 from ..tensor.modes import Gradients, Watcher, mode
 
 
@@ -21,7 +21,7 @@ class detect_anomaly:
     """Inside this block, raise as soon as any op makes a NaN or an infinity, forward or backward."""
 
     def __enter__(self) -> None:
-        self.outer, mode.watcher = mode.watcher, _Watcher()
+        self.outer, mode.watcher = mode.watcher, _Watcher(mode.watcher)
         self.quiet = np.errstate(all="ignore")  # our error says more than NumPy's warning
         self.quiet.__enter__()
 
@@ -34,7 +34,10 @@ class set_detect_anomaly:
     """Turn anomaly detection on or off from now on or, used in a `with`, until the block ends."""
 
     def __init__(self, enabled: bool) -> None:
-        self.outer, mode.watcher = mode.watcher, _Watcher() if enabled else None
+        self.outer = others = mode.watcher
+        while isinstance(others, _Watcher):
+            others = others.replaced
+        mode.watcher = _Watcher(others) if enabled else others
 
     def __enter__(self) -> None:
         pass
@@ -43,21 +46,32 @@ class set_detect_anomaly:
         mode.watcher = self.outer
 
 
-class _Watcher(Watcher):
+class Relay(Watcher):
+    """A watcher that keeps the one that it replaced informed, so that `diagnose` and `detect_anomaly` work together."""
+
+    def __init__(self, replaced: Watcher | None) -> None:
+        self.replaced, self.outer = replaced, replaced or Watcher()
+
+    def optimising(self, tensors: list[Any]) -> None:
+        self.outer.optimising(tensors)
+
+
+class _Watcher(Relay):
     in_backward = False
 
     def saw(self, op: Op, inputs: Sequence[Any], result: Tensor) -> None:
+        self.outer.saw(op, inputs, result)
         # In backward the op belongs to a rule, and it is that rule's op that will be named.
         if self.in_backward or op.rules is None:
             return
-        line = _users_line()
+        line = users_line()
         if node := node_of(result):
             node.line = line
-        made = _worst(result)
+        made = worst(result)
         # An infinity that was put in on purpose, as a mask or padding is, may be passed along.
-        if made == "NaN" or (made and op is not ops.unfold and not any(map(_worst, inputs))):
-            verb = "was given" if "NaN" in map(_worst, inputs) else "made"
-            raise AnomalyError(f"{op.name} {verb} {made} in the forward pass, at\n{line}\n{_advice(op, inputs)}")
+        if made == "NaN" or (made and op is not ops.unfold and not any(map(worst, inputs))):
+            verb = "was given" if "NaN" in map(worst, inputs) else "made"
+            raise AnomalyError(f"{op.name} {verb} {made} in the forward pass, at\n{line}\n{advice(op, inputs)}")
 
     def backward(self, run_pass: Callable[..., Gradients], seeds: dict[Any, Array], step: StepFunction) -> Gradients:
         def watched(node: Node, grad: Array, values: list[Any], parents: Parents) -> Shares:
@@ -67,15 +81,15 @@ class _Watcher(Watcher):
             finally:
                 self.in_backward = outer
             for i, share in shares:
-                if node.op and (made := _worst(ops.dense(share))):
+                if node.op and (made := worst(ops.dense(share))):
                     line = node.line or "  a line that ran before detect_anomaly began"
                     raise AnomalyError(
                         f"{node.op.name} made {made} in the backward pass, in the gradient of its input {i}. "
-                        f"It was called at\n{line}\n{_advice(node.op, values[1:])}"
+                        f"It was called at\n{line}\n{advice(node.op, values[1:])}"
                     )
             return shares
 
-        return run_pass(seeds, watched)
+        return self.outer.backward(run_pass, seeds, watched)
 
 
 def _numbers(value: Any) -> Array:
@@ -83,15 +97,12 @@ def _numbers(value: Any) -> Array:
     return np.asarray(value if isinstance(value, float | int | np.ndarray | np.generic) else [])
 
 
-def _worst(value: Any) -> str:
+def worst(value: Any) -> str:
+    """ "NaN" if it holds one, or else "inf" if it holds one, or else nothing."""
     numbers = _numbers(value)
-    return "" if np.isfinite(numbers).all() else "NaN" if np.isnan(numbers).any() else "inf"
-
-
-def _users_line() -> str:
-    frame, _ = users_frame()
-    path, number = frame.f_code.co_filename, frame.f_lineno
-    return f'  File "{path}", line {number}\n    {linecache.getline(path, number).strip()}'.rstrip()
+    if numbers.dtype.kind != "f" or math.isfinite(np.vdot(numbers, numbers)):  # the quickest way to see them all
+        return ""
+    return "NaN" if np.isnan(numbers).any() else "inf" if np.isinf(numbers).any() else ""
 
 
 REMEDIES = {
@@ -102,7 +113,7 @@ REMEDIES = {
 }
 
 
-def _advice(op: Op, inputs: Sequence[Any]) -> str:
+def advice(op: Op, inputs: Sequence[Any]) -> str:
     arrays = [x for x in map(_numbers, (x for x in inputs if not isinstance(x, Lost))) if x.size]
     ranges = [
         f"{x.item():.4g}"

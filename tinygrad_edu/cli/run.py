@@ -2,14 +2,17 @@
 
 import argparse
 import builtins
+import contextlib
 import sys
 from pathlib import Path
 from types import ModuleType
 
 from ..compat.aliases import as_torch
+from ..diagnosis import diagnose
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--diagnose", action="store_true", help="watch the training, and say why it does not learn")
     # One argument takes all the words, so that even `--help` and `--` reach the script.
     parser.add_argument("argv", nargs=argparse.PARSER, metavar="script.py", help="the script, then its own arguments")
 
@@ -31,10 +34,11 @@ def run(args: argparse.Namespace) -> int:
     # runpy would put its own frames in tracebacks, and take __main__ away before threads and atexit have finished.
     main = sys.modules["__main__"] = ModuleType("__main__")
     vars(main).update(__file__=str(script), __builtins__=builtins)
-    try:
-        exec(compile(source, script, "exec"), vars(main))
-    except (Exception, KeyboardInterrupt) as error:
-        own_frames = error.__traceback__ and error.__traceback__.tb_next
-        sys.excepthook(type(error), error.with_traceback(own_frames), own_frames)
-        return 130 if isinstance(error, KeyboardInterrupt) else 1
+    with diagnose() if args.diagnose else contextlib.nullcontext():
+        try:
+            exec(compile(source, script, "exec"), vars(main))
+        except (Exception, KeyboardInterrupt) as error:
+            own_frames = error.__traceback__ and error.__traceback__.tb_next
+            sys.excepthook(type(error), error.with_traceback(own_frames), own_frames)
+            return 130 if isinstance(error, KeyboardInterrupt) else 1
     return 0

@@ -10,7 +10,7 @@ from ..ops import Array
 from ..tensor import Tensor
 from ..tensor.creation import full_like
 from ..tensor.inside import clear_grad, grad_of, memory_of, note_write
-from ..tensor.modes import enable_grad
+from ..tensor.modes import enable_grad, mode
 
 Group = dict[str, Any]  # some parameters, under "params", and their settings
 OPTIONAL = ("maximize", "decoupled_weight_decay")  # settings that a saved state may lack
@@ -62,6 +62,8 @@ class Optimizer:
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Update each parameter that has a gradient."""
         loss = None if closure is None else enable_grad()(closure)()
+        if mode.watcher is not None:
+            mode.watcher.optimising(self._parameters())
         idle = True
         for group in self.param_groups:
             if type(group.get("lr", 0.0)) is not float:  # a schedule may have come from a tensor

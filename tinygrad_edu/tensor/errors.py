@@ -1,5 +1,6 @@
 """The errors that callers tell apart, and help with wording them."""
 
+import linecache
 import os
 import sys
 from pathlib import Path
@@ -34,6 +35,16 @@ def users_frame() -> tuple[FrameType, int]:
     while frame.f_back and frame.f_code.co_filename.startswith(PACKAGE):
         frame, level = frame.f_back, level + 1
     return frame, level
+
+
+def users_line() -> str:
+    """The nearest line outside this package, as a traceback would show it."""
+    frame, _ = users_frame()
+    return _quote(frame.f_code.co_filename, frame.f_lineno)
+
+
+def _quote(path: str, number: int) -> str:
+    return f'  File "{path}", line {number}\n    {linecache.getline(path, number).strip()}'.rstrip()
 
 
 def misfit(op: Op, values: list[Any], options: dict[str, Any], error: ValueError) -> Exception:

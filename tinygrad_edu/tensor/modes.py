@@ -32,6 +32,9 @@ class Watcher:
         """Run a backward pass. `step` is the chain rule. The result is each gradient that someone will get."""
         return run_pass(seeds, step)
 
+    def optimising(self, tensors: list[Any]) -> None:
+        """An optimizer that holds these tensors is about to take a step."""
+
     def escaped(self, how: str) -> None:
         """A tensor's numbers have left for Python or NumPy, where they cannot be followed."""
 
