@@ -24,8 +24,10 @@ def measure(peer, name, scale, seconds, reference):
     results = [np.array(loss.item() if hasattr(loss, "item") else loss), *map(np.array, gradients())]
     if not Path(reference).exists():
         np.savez(reference, *results)
+    # A bias before a batch norm has a gradient of 0, of which each peer computes only its own rounding error.
+    rounding = 1e-5 * max(np.abs(gradient).max() for gradient in results[1:])
     for got, want in zip(results, np.load(reference).values(), strict=True):
-        if got.shape != want.shape or not np.abs(got - want).max() <= 1e-3 * np.abs(want).max():
+        if got.shape != want.shape or not np.abs(got - want).max() <= 1e-3 * np.abs(want).max() + rounding:
             sys.exit(f"{peer} does not compute the same loss and gradients on {name}, so it is not timed.")
     return times(step, float(seconds))
 

@@ -2,13 +2,16 @@
 
 from problems import LR
 
+from .networks import NETWORKS
+
 
 def build(problem, T, optimizer="SGD"):
     X, y, weights = problem.arrays()
     params, loss = model(problem, T, *(None if a is None else T.tensor(a) for a in (X, y)), weights)
-    with T.no_grad():
-        for param, weight in zip(params, weights, strict=True):
-            param.copy_(T.tensor(weight))
+    if weights is not None:
+        with T.no_grad():
+            for param, weight in zip(params, weights, strict=True):
+                param.copy_(T.tensor(weight))
     optimizer = getattr(T.optim, optimizer)(params, lr=LR)
 
     def step():
@@ -35,7 +38,10 @@ def model(problem, T, X, y, weights):
     if problem.kind in ("RNN", "GRU", "LSTM"):
         rnn, head = getattr(nn, problem.kind)(d, h), nn.Linear(h, c)
         return [*rnn.parameters(), *head.parameters()], lambda: F.cross_entropy(head(rnn(X)[0]).reshape(-1, c), y)
-    if problem.kind == "lenet":
+    if problem.kind in NETWORKS:
+        T.manual_seed(0)
+        net = nn.Sequential(*NETWORKS[problem.kind](nn, problem))
+    elif problem.kind == "lenet":
         stages = [nn.Conv2d(1, 6, 5, padding=2), nn.Sigmoid(), nn.AvgPool2d(2)]
         stages += [nn.Conv2d(6, 16, 5), nn.Sigmoid(), nn.AvgPool2d(2), nn.Flatten()]
         net = nn.Sequential(
