@@ -58,6 +58,19 @@ def conv(T, g):
     return applied(g, T.nn.LazyConv2d(*options) if g.flag() else T.nn.Conv2d(2, *options), images(g))
 
 
+def conv1d(T, g):
+    stride = g.int()
+    padding = g.pick(g.int(0, 2), (1,), "valid", "same" if stride == 1 else 0)
+    layer = T.nn.Conv1d(2, 4, g.pick(g.int(), (2,)), stride, padding, g.int(1, 2), g.int(1, 2), g.flag())
+    return applied(g, T.nn.Sequential(layer, T.nn.Dropout()), g.x((*g.pick((), (3,)), 2, g.int(5, 8))))
+
+
+def lazy_batch_norm(T, g):
+    kind, shape = g.pick((T.nn.LazyBatchNorm1d, (4, 3)), (T.nn.LazyBatchNorm2d, (2, 3, 2, 2)))
+    layer = kind(1e-3, g.pick(0.1, None), *g.pick((True, True), (True, False), (False, True)), bias=g.flag())
+    return repr(layer), applied(g, layer, g.x(shape))
+
+
 def attention_mask(g, *shapes):
     """No mask, booleans or floats. PyTorch can give NaN if every key is hidden, so the first never is."""
     shape = g.pick(*shapes)
@@ -209,6 +222,7 @@ CASES = {
     "ModuleList ModuleDict ParameterList ParameterDict": containers,
     **{name: recurrent(name) for name in ("RNN", "GRU", "LSTM")},
     **{name: cell(name) for name in ("RNNCell", "GRUCell", "LSTMCell")},
+    "Conv1d": conv1d,
     "Conv2d LazyConv2d": conv,
     "MaxPool2d": lambda T, g: applied(
         g,
@@ -224,6 +238,7 @@ CASES = {
         g, T.nn.BatchNorm1d(3, 1e-3, g.pick(0.1, None), g.flag(), g.flag()), g.x((4, 3, *g.shape(0, 1)))
     ),
     "BatchNorm2d": lambda T, g: applied(g, T.nn.BatchNorm2d(3), g.x((2, 3, 2, 2))),
+    "LazyBatchNorm1d LazyBatchNorm2d": lazy_batch_norm,
     "LayerNorm": lambda T, g: applied(g, T.nn.LayerNorm(g.pick(4, [3, 4]), 1e-3, g.flag(), g.flag()), g.x((2, 3, 4))),
     "scaled_dot_product_attention": dot_product_attention,
     "MultiheadAttention": multihead,

@@ -7,13 +7,24 @@ from ..tensor import Tensor
 from ..tensor.creation import zeros
 from . import functional as F
 from . import init
-from .functional.images import pair
+from .functional.images import sides
 from .module import Module, refuse_data
 from .parameter import Parameter, UninitializedParameter
 
 
-class Conv2d(Module):
-    """Learned filters, slid over images of shape (batch, channels, height, width)."""
+def _fixed(name: str, value: Any, advice: str) -> Any:
+    """A setting of PyTorch's of which we support one value. Any other is refused, whenever it is set."""
+
+    def check(layer: Module, given: Any) -> None:
+        if given != value:
+            raise ValueError(f"{type(layer).__name__} supports only {name}={value!r}, not {given!r}. {advice}")
+
+    return property(lambda layer: value, check)
+
+
+class _Conv(Module):
+    dims: int  # how many the filters slide along
+    padding_mode = _fixed("padding_mode", "zeros", "Pad the input yourself, with F.pad.")
 
     def __init__(
         self,
@@ -28,13 +39,12 @@ class Conv2d(Module):
         padding_mode: str = "zeros",
         **options: Any,
     ) -> None:
-        if padding_mode != "zeros":
-            raise ValueError(f"Only padding_mode='zeros' is supported, not {padding_mode!r}.")
+        self.padding_mode = padding_mode
         if groups < 1 or in_channels % groups or out_channels % groups:
             raise ValueError(f"groups must divide both {in_channels} and {out_channels} channels, but is {groups}.")
         self.in_channels, self.out_channels, self.groups = in_channels, out_channels, groups
-        self.kernel_size, self.stride, self.dilation = pair(kernel_size), pair(stride), pair(dilation)
-        self.padding = padding if padding in ("same", "valid") else pair(padding, least=0)
+        self.kernel_size, self.stride, self.dilation = (sides(n, self.dims) for n in (kernel_size, stride, dilation))
+        self.padding = padding if padding in ("same", "valid") else sides(padding, self.dims, least=0)
         self.weight = Parameter(zeros(out_channels, in_channels // groups, *self.kernel_size, **options))
         self.bias = Parameter(zeros(out_channels, **options)) if bias else None
         self.reset_parameters()
@@ -45,13 +55,28 @@ class Conv2d(Module):
             for parameter in self.parameters(recurse=False):
                 init.uniform_(parameter, -1 / math.sqrt(fan_in), 1 / math.sqrt(fan_in))
 
-    def forward(self, input: Tensor) -> Any:
-        return F.conv2d(input, self.weight, self.bias, self.stride, self.padding, self.dilation, self.groups)
-
     def extra_repr(self) -> str:
-        usual = {"kernel_size": None, "stride": None, "padding": (0, 0), "dilation": (1, 1), "groups": 1}
+        usual = dict(kernel_size=None, stride=None, padding=(0,) * self.dims, dilation=(1,) * self.dims, groups=1)
         shown = [f"{name}={getattr(self, name)}" for name in usual if getattr(self, name) != usual[name]]
         return ", ".join([f"{self.in_channels}, {self.out_channels}", *shown, *["bias=False"] * (self.bias is None)])
+
+
+class Conv1d(_Conv):
+    """Learned filters, slid along sequences of shape (batch, channels, length)."""
+
+    dims = 1
+
+    def forward(self, input: Tensor) -> Any:
+        return F.conv1d(input, self.weight, self.bias, self.stride, self.padding, self.dilation, self.groups)
+
+
+class Conv2d(_Conv):
+    """Learned filters, slid over images of shape (batch, channels, height, width)."""
+
+    dims = 2
+
+    def forward(self, input: Tensor) -> Any:
+        return F.conv2d(input, self.weight, self.bias, self.stride, self.padding, self.dilation, self.groups)
 
 
 class LazyConv2d(Conv2d):
@@ -77,6 +102,7 @@ class MaxPool2d(Module):
     """The largest value in each window."""
 
     _shown = "kernel_size={kernel_size}, stride={stride}, padding={padding}, dilation={dilation}, ceil_mode={ceil_mode}"
+    return_indices = _fixed("return_indices", False, "It is the fifth argument: did you mean ceil_mode=True?")
 
     def __init__(
         self,
@@ -88,12 +114,8 @@ class MaxPool2d(Module):
         ceil_mode: bool = False,
     ) -> None:
         refuse_data(self, kernel_size)
-        if return_indices:
-            raise ValueError(
-                "MaxPool2d's fifth argument, return_indices, is not supported. Did you mean ceil_mode=True?"
-            )
         self.kernel_size, self.stride, self.padding = kernel_size, stride or kernel_size, padding
-        self.dilation, self.ceil_mode = dilation, ceil_mode
+        self.dilation, self.return_indices, self.ceil_mode = dilation, return_indices, ceil_mode
 
     def forward(self, input: Tensor) -> Any:
         return F.max_pool2d(input, self.kernel_size, self.stride, self.padding, self.dilation, self.ceil_mode)

@@ -12,7 +12,7 @@ from ..tensor.methods.conversions import target_dtype
 from ..tensor.modes import mode, no_grad
 from ..tensor.scopes import has_variables, run_and_name
 from .members import Holder
-from .parameter import UninitializedParameter
+from .parameter import Uninitialized
 
 
 class IncompatibleKeys(NamedTuple):
@@ -162,7 +162,7 @@ class Module(Holder):
         for key, value in shared.items():
             if not hasattr(value, "shape"):
                 faults.append(f"its {key} is a {type(value).__name__}, not a tensor")
-            elif tuple(value.shape) != own[key].shape and not isinstance(own[key], UninitializedParameter):
+            elif tuple(value.shape) != own[key].shape and not isinstance(own[key], Uninitialized):
                 faults.append(f"its {key} has shape {tuple(value.shape)}, not {tuple(own[key].shape)}")
         if faults:
             raise RuntimeError(
@@ -171,7 +171,7 @@ class Module(Holder):
             )
         with no_grad():
             for key, value in shared.items():
-                if isinstance(tensor := own[key], UninitializedParameter):
+                if isinstance(tensor := own[key], Uninitialized):
                     tensor.materialize(tuple(value.shape))
                 tensor.copy_(value)
         return keys

@@ -9,7 +9,7 @@ from ..tensor.methods.base import sizes
 from . import functional as F
 from . import init
 from .module import Module
-from .parameter import Parameter
+from .parameter import Parameter, Uninitialized, UninitializedParameter
 
 
 class LayerNorm(Module):
@@ -40,7 +40,7 @@ class LayerNorm(Module):
 
 class _BatchNorm(Module):
     _shown = (
-        "{num_features}, eps={eps}, momentum={momentum}, affine={affine}, bias={affine}, "
+        "{num_features}, eps={eps}, momentum={momentum}, affine={affine}, bias={has_bias}, "
         "track_running_stats={track_running_stats}"
     )
     ndims: tuple[int, ...]
@@ -52,12 +52,14 @@ class _BatchNorm(Module):
         momentum: float | None = 0.1,
         affine: bool = True,
         track_running_stats: bool = True,
+        *,
+        bias: bool = True,
         **options: Any,
     ) -> None:
         self.num_features, self.eps, self.momentum = num_features, eps, momentum
-        self.affine, self.track_running_stats = affine, track_running_stats
+        self.affine, self.has_bias, self.track_running_stats = affine, affine and bias, track_running_stats
         self.weight = Parameter(ones(num_features, **options)) if affine else None
-        self.bias = Parameter(zeros(num_features, **options)) if affine else None
+        self.bias = Parameter(zeros(num_features, **options)) if self.has_bias else None
         self.register_buffer("running_mean", zeros(num_features, **options) if track_running_stats else None)
         self.register_buffer("running_var", ones(num_features, **options) if track_running_stats else None)
         self.register_buffer("num_batches_tracked", tensor(0) if track_running_stats else None)
@@ -96,6 +98,40 @@ class BatchNorm2d(_BatchNorm):
     """Normalises each channel of (batch, channels, height, width) over the batch and the image."""
 
     ndims = (4,)
+
+
+class _LazyBatchNorm(_BatchNorm):
+    becomes: type[_BatchNorm]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(0, *args, **kwargs)
+        for values in self._per_feature():
+            values.__class__ = UninitializedParameter if isinstance(values, Parameter) else Uninitialized
+
+    def _per_feature(self) -> list[Any]:
+        return [x for x in (self.weight, self.bias, self.running_mean, self.running_var) if x is not None]
+
+    def forward(self, input: Tensor) -> Any:
+        self.num_features = input.size(1)
+        for values in self._per_feature():
+            is_scale = values is self.weight or values is self.running_var
+            if isinstance(values, Uninitialized):  # it is not, if a state_dict was loaded
+                values.materialize((self.num_features,))
+                init.constant_(values, 1 if is_scale else 0)
+        self.__class__ = self.becomes  # type: ignore[assignment]
+        return self.forward(input)
+
+
+class LazyBatchNorm1d(_LazyBatchNorm):
+    """A BatchNorm1d that takes `num_features` from its first input."""
+
+    becomes = BatchNorm1d
+
+
+class LazyBatchNorm2d(_LazyBatchNorm):
+    """A BatchNorm2d that takes `num_features` from its first input."""
+
+    becomes = BatchNorm2d
 
 
 def _reset_scale_and_shift(weight: Tensor | None, bias: Tensor | None) -> None:

@@ -19,19 +19,23 @@ class Parameter(Tensor):
         return f"Parameter containing:\n{super().__repr__()}"
 
 
-class UninitializedParameter(Parameter):
-    """A lazy layer's parameter, whose shape is not known until the layer sees an input."""
-
-    def __init__(self, requires_grad: bool = True, device: Any = None, dtype: Any = None) -> None:
-        super().__init__(zeros(0, device=device, dtype=dtype), requires_grad)
+class Uninitialized(Tensor):
+    """A tensor of a lazy layer, whose shape is not known until the layer sees an input."""
 
     def materialize(self, shape: tuple[int, ...]) -> None:
-        """Become an ordinary parameter. It is the same object, so an optimizer may already hold it."""
+        """Become an ordinary tensor. It is the same object, so an optimizer may already hold it."""
         self.data = zeros(shape, dtype=self.dtype)
-        self.__class__ = Parameter  # type: ignore[assignment]
+        self.__class__ = Parameter if isinstance(self, Parameter) else Tensor  # type: ignore[assignment]
 
     def _writable(self) -> Any:
         raise RuntimeError("This lazy layer has no weights yet. Run the model on one batch first.")
 
     def __repr__(self) -> str:
-        return "<UninitializedParameter>"
+        return f"<{type(self).__name__}>"
+
+
+class UninitializedParameter(Uninitialized, Parameter):
+    """A lazy layer's parameter, whose shape is not known until the layer sees an input."""
+
+    def __init__(self, requires_grad: bool = True, device: Any = None, dtype: Any = None) -> None:
+        super().__init__(zeros(0, device=device, dtype=dtype), requires_grad)

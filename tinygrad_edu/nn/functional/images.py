@@ -13,6 +13,26 @@ from ...tensor.errors import ShapeError
 from ...tensor.functions import stack
 
 
+def conv1d(
+    input: Tensor,
+    weight: Tensor,
+    bias: Any = None,
+    stride: Any = 1,
+    padding: Any = 0,
+    dilation: Any = 1,
+    groups: int = 1,
+) -> Any:
+    """Slide each filter along the sequence, which is an image one pixel high."""
+    if weight.ndim != 3 or input.ndim not in (2, 3) or input.shape[-2] != weight.shape[1] * groups:
+        raise ShapeError(
+            f"Sequences of shape {tuple(input.shape)} do not fit filters of shape {tuple(weight.shape)}. Sequences are "
+            "(batch, channels, length). Check in_channels; after an Embedding, swap the dims with transpose(1, 2)."
+        )
+    padding = padding if isinstance(padding, str) else (0, *sides(padding, 1, least=0))
+    out = conv2d(input.unsqueeze(-2), weight.unsqueeze(-2), bias, stride, padding, dilation, groups)
+    return out.squeeze(-2).contiguous()  # as in PyTorch, since dropout draws in the order of memory
+
+
 def conv2d(
     input: Tensor,
     weight: Tensor,
@@ -29,7 +49,7 @@ def conv2d(
             "(batch, channels, height, width). Check in_channels; for grey images, add the dim with unsqueeze(1)."
         )
     window = Window(
-        pair(weight.shape[2:]), pair(stride), pair(dilation), _even(0 if padding in ("same", "valid") else padding)
+        sides(weight.shape[2:]), sides(stride), sides(dilation), _even(0 if padding in ("same", "valid") else padding)
     )
     if padding == "same":
         if window.stride != (1, 1):
@@ -83,20 +103,20 @@ def adaptive_avg_pool2d(input: Tensor, output_size: Any) -> Any:
     return input
 
 
-def pair(value: Any, least: int = 1) -> tuple[int, int]:
-    """One size for both height and width, or one for each."""
+def sides(value: Any, dims: int = 2, least: int = 1) -> Any:
+    """One size for each dim, such as height and width. A single size stands for all of them."""
     sizes = [value] if type(value) is int else np.ravel(value).tolist()
-    if len(sizes) not in (1, 2) or not all(isinstance(n, int) and n >= least for n in sizes):
-        raise ValueError(f"Expected a whole number of {least} or more, or a pair of them, but got {value!r}.")
-    return sizes[0], sizes[-1]
+    if len(sizes) not in (1, dims) or not all(isinstance(n, int) and n >= least for n in sizes):
+        raise ValueError(f"Expected a whole number of {least} or more, or a tuple of {dims} such, but got {value!r}.")
+    return tuple(sizes * (dims // len(sizes)))
 
 
 def _even(padding: Any) -> tuple[tuple[int, int], ...]:
-    return tuple((n, n) for n in pair(padding, least=0))
+    return tuple((n, n) for n in sides(padding, least=0))
 
 
 def _pool_window(input: Tensor, size: Any, stride: Any, padding: Any, dilation: Any, ceil_mode: bool) -> Window:
-    window, edges = Window(pair(size), pair(stride or size), pair(dilation), _even(padding)), []
+    window, edges = Window(sides(size), sides(stride or size), sides(dilation), _even(padding)), []
     for n, k, step, gap, (pad, _) in zip(input.shape[-2:], *window, strict=False):
         if 2 * pad > k:
             raise ValueError(f"A padding of {pad} leaves windows of size {k} mostly empty. Use at most {k // 2}.")

@@ -119,6 +119,7 @@ def _draw_weights(draw: Draw, settings: dict[str, Any], shape: tuple[int, ...]) 
 
 
 _ANY, _ROWS, _IMAGES = _shaped(), _shaped(3, batch=shapes(1, 1)), _shaped(2, 3, 4, batch=shapes(0, 1, 1, 2))
+_SIGNALS = _shaped(2, 3, batch=shapes(1, 1, 1))
 _CONV = {"kernel_size": (1, 2, (2, 1)), "stride": (1, 2), "padding": (0, 1), "dilation": (1, 2), "groups": (1, 2)}
 _POOL = {"kernel_size": (2, (3, 2)), "stride": (None, 1), "padding": (0, 1), "ceil_mode": BOTH}
 _NORM = {"num_features": (2,), "affine": BOTH, "track_running_stats": BOTH}
@@ -140,12 +141,15 @@ LAYERS: Table = {
     **_entry("Softplus", _ANY, beta=(1, 2.5), threshold=(20, 3.1)),
     **{name: _entry(name, _shaped(3), dim=(0, -1))[name] for name in ("Softmax", "LogSoftmax")},
     **_entry("Conv2d", _IMAGES, sizes=((2, 2),), bias=BOTH, **_CONV),
+    **_entry("Conv1d", _SIGNALS, sizes=((2, 2, 2),), stride=(1, 2), padding=(0, 1), dilation=(1, 2), groups=(1, 2)),
     **_entry("LazyConv2d", _IMAGES, out_channels=(1, 2), kernel_size=(2, 3), padding=("same", "valid")),
     **_entry("MaxPool2d", _IMAGES, **_POOL),
     **_entry("AvgPool2d", _IMAGES, count_include_pad=BOTH, **_POOL),
     **_entry("AdaptiveAvgPool2d", _IMAGES, output_size=(1, 2, (None, 3))),
     **_entry("BatchNorm1d", lambda draw, _: [draw(tensors(one_of((2, 2), (3, 2), (2, 2, 3))))], **_NORM),
     **_entry("BatchNorm2d", _shaped(2, 2, 2, batch=shapes(1, 1, 1)), **_NORM),
+    **_entry("LazyBatchNorm1d", _SIGNALS, affine=BOTH),
+    **_entry("LazyBatchNorm2d", _shaped(2, 2, 2, batch=shapes(1, 1, 1)), affine=BOTH),
     **_entry("LayerNorm", _shaped(2, 3), normalized_shape=(3, (2, 3)), elementwise_affine=BOTH, bias=BOTH),
     **_entry("RNNCell", _sequence(1, cell=True), nonlinearity=("tanh", "relu"), **_CELL),
     **_entry("GRUCell", _sequence(1, cell=True), **_CELL),
