@@ -56,7 +56,8 @@ class _Conv(Module):
                 init.uniform_(parameter, -1 / math.sqrt(fan_in), 1 / math.sqrt(fan_in))
 
     def extra_repr(self) -> str:
-        usual = dict(kernel_size=None, stride=None, padding=(0,) * self.dims, dilation=(1,) * self.dims, groups=1)
+        zeros, ones = (0,) * self.dims, (1,) * self.dims
+        usual = {"kernel_size": None, "stride": None, "padding": zeros, "dilation": ones, "groups": 1}
         shown = [f"{name}={getattr(self, name)}" for name in usual if getattr(self, name) != usual[name]]
         return ", ".join([f"{self.in_channels}, {self.out_channels}", *shown, *["bias=False"] * (self.bias is None)])
 
