@@ -15,7 +15,7 @@ FLOORS = [
     "ops",
     "tensor",
     "variables",
-    "nn optim autograd viz text datasets utils checkpoint distributions",
+    "nn optim autograd viz codegen text datasets utils checkpoint distributions",
     "compat models testing diagnosis",
     "cli __main__",
 ]

@@ -45,6 +45,7 @@ float, double, int, long = float32, float64, int32, int64
 _LAZY = {
     "draw": "viz",
     "explain": "viz",
+    "derive": "codegen",
     "diagnose": "diagnosis",
     "gradcheck": "autograd",
     "save": "checkpoint",
@@ -58,6 +59,7 @@ if TYPE_CHECKING:
     from . import datasets, distributions, models, testing, text, utils, viz
     from .autograd import gradcheck
     from .checkpoint import load, save
+    from .codegen import derive
     from .compat.aliases import as_torch
     from .diagnosis import diagnose
     from .viz import draw, explain

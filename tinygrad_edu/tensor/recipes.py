@@ -39,12 +39,31 @@ def recipe_of(value: Any) -> Any:
         return Recipe(value) if type(value) is np.ndarray else value
     tensor: Any = value
     if tensor._node is not None:
-        recipe = Recipe(tensor)
-        recipe.node = ref(tensor._node)
-        return recipe
+        return _recipe_of_node(tensor._node, depth=2)
     if tensor._recipe is None:
         tensor._recipe = Recipe(tensor)
     return tensor._recipe
+
+
+def _recipe_of_node(node: Any, depth: int) -> Recipe:
+    """In `abs(x) < 1` nothing keeps the node of abs(x) alive, so the recipe also says how to work it out again."""
+    recipe = Recipe(node)
+    recipe.node, recipe.holder = recipe.holder, node.handle
+    if depth and node.op in ops.ALL and len(node.parents) <= MOST_INPUTS and node.spent is None:
+        untracked = node.recipes or [None] * len(node.parents)
+        inputs = zip(node.parents, untracked, node.values[1:], strict=True)
+        recipe.op, recipe.options = node.op, node.options
+        recipe.inputs = [_recipe_of_node(p, depth - 1) if p else made or recipe_of(x) for p, made, x in inputs]
+    return recipe
+
+
+def recipes_of(inputs: Sequence[Any], parents: Sequence[Any]) -> list[Any]:
+    """For a node: the recipe of each input that is an untracked tensor or an array, and None for the others."""
+    recipes: list[Any] = [None] * len(inputs)
+    for position, value in enumerate(inputs):
+        if parents[position] is None and isinstance(value, (core.Tensor, np.ndarray)):
+            recipes[position] = recipe_of(value)
+    return recipes
 
 
 def note_recipe(result: Any, op: Op, inputs: Sequence[Any], options: dict[str, Any]) -> None:

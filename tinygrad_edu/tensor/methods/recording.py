@@ -12,7 +12,7 @@ from ..dtypes import promote
 from ..errors import misfit
 from ..graph import Node
 from ..modes import mode, run
-from ..recipes import note_recipe, recipe_of
+from ..recipes import note_recipe, recipes_of
 from ..scopes import find_frames, waiting
 from .base import Base
 
@@ -35,7 +35,7 @@ class Recording(Base):
             if waiting:
                 find_frames()
             if None in node.parents:
-                node.recipes = _recipes(inputs, node.parents)
+                node.recipes = recipes_of(inputs, node.parents)
         if mode.watcher is not None:
             mode.watcher.saw(op, inputs, result)
         return result
@@ -74,15 +74,6 @@ class Recording(Base):
         if op not in ops.ALL:
             out = _own_array(out, op, values)
         return self._wrap(out)
-
-
-def _recipes(inputs: Sequence[Any], parents: Sequence[Any]) -> list[Any]:
-    recipes: list[Any] = [None] * len(inputs)
-    for position, parent in enumerate(parents):
-        if parent is None and type(inputs[position]) not in PLAIN:
-            recipe = recipe_of(inputs[position])
-            recipes[position] = None if recipe is inputs[position] else recipe
-    return recipes
 
 
 def _copy_borrowed(op: Op, inputs: Sequence[Any], values: list[Any]) -> None:

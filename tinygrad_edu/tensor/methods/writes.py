@@ -19,6 +19,7 @@ from ..errors import ShapeError
 from ..graph import Node
 from ..memory import locate, owner, write_log
 from ..modes import mode, report_escape, run
+from ..recipes import recipes_of
 from .base import NO_OPTIONS, Base
 
 
@@ -100,7 +101,7 @@ class Writes(Base):
 
     def _write(self, key: tuple[Any, ...], value: Any) -> Self:
         """`self[key] = value`"""
-        key = tuple(part._array if isinstance(part, Base) else part for part in key)
+        parts, key = key, tuple(part._array if isinstance(part, Base) else part for part in key)
         recorded, home = self._must_record(value), self._home()
         self._writable()
         if recorded:
@@ -108,7 +109,7 @@ class Writes(Base):
                 value = value.reshape(value.shape[extra:] if math.prod(value.shape[:extra]) == 1 else value.shape)
             parents = [home._node, value._current_node() if isinstance(value, Base) else None]
             place = home._place(self, key)
-            home._preserve()
+            before = home._preserve()
         array, numbers = self._array, self._numbers(value)
         try:
             run(operator.setitem, array, key, numbers)
@@ -119,10 +120,10 @@ class Writes(Base):
             ) from None
         self._written()
         if recorded:
-            values = [home._array, home._array, numbers, *place]
-            home._node = home._last_write = Node(
-                ops.assign, values, NO_OPTIONS, parents + [None] * len(place), ref(home)
-            )
+            parents += [None] * len(place)
+            node = Node(ops.assign, [home._array, before, numbers, *place], NO_OPTIONS, parents, ref(home))
+            node.recipes = recipes_of([None, value, *(parts if home is self else place)], parents)
+            home._node = home._last_write = node
         return self
 
     def _place(self, part: Self, key: tuple[Any, ...]) -> list[Any]:
@@ -136,12 +137,15 @@ class Writes(Base):
         chosen = part._array[key]  # of a single number, a view has one element to choose, or none
         return [*[None] * chosen.ndim, ...] if chosen.size else [False]
 
-    def _preserve(self) -> None:
-        """Before the first of a run of writes, give the graph its own copy of the old numbers."""
+    def _preserve(self) -> Array:
+        """Before the first of a run of writes, give the graph its own copy of the old numbers. Returns them."""
         node, array = self._node, self._array
         if node and node.op is ops.assign:
-            return
+            return array
         if not self._shared:
             self._array = run(np.copy, array)
-        elif node and node.values[0] is array and not write_log.changed_since(node.time, array):
-            node.values[0] = run(np.copy, array)
+            return array
+        before = run(np.copy, array)
+        if node and node.values[0] is array and not write_log.changed_since(node.time, array):
+            node.values[0] = before
+        return before

@@ -1,0 +1,1 @@
+"""`derive`: the backward pass as NumPy code that a person would have written."""

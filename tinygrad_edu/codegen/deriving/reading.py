@@ -1,0 +1,217 @@
+"""From a recorded graph to a program: run its ops, and then the core's backward pass, on symbols."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ... import ops
+from ...core import Array, Op, Parents, Shares
+from ...tensor import Lost, Node, Origin, array_of, history, origin_of, walk
+from ...tensor.dtypes import promote
+from ...tensor.memory import owner
+from ...variables import identity
+from ..lines import Line, outputs, swap
+from ..symbols import Symbol, Trace, line_of, numbers_of
+
+# A reader knows these by name, so each becomes a helper function. So does whatever takes many lines.
+KNOWN_BY_NAME = {
+    ops.sigmoid, ops.softplus, ops.softmax, ops.log_softmax, ops.logsumexp, ops.one_hot, ops.normal_cdf, ops.norm,
+    ops.bce, ops.bce_with_logits, ops.mean_bce_with_logits,
+}  # fmt: skip
+LONGEST_INLINE, LONGEST_SPELLED_OUT = 12, 20
+LOOPS = {ops.rnn, ops.gru, ops.lstm}  # their source reads better than their trace
+
+
+@dataclass(frozen=True, eq=False)
+class Helper:
+    """A function that the program calls. With no `lines`, it is to be printed from its source."""
+
+    name: str
+    function: Any
+    parameters: Sequence[Line] = ()
+    lines: Sequence[Line] = ()
+
+
+class GraphTrace(Trace):
+    """`names` are the learner's, by id, as `find_names` gives them."""
+
+    def __init__(self, names: dict[int, str]) -> None:
+        super().__init__()
+        self.names = names
+        self.symbols: dict[Any, Any] = {}  # for each node, and by id for each untracked array
+        self.arguments: list[Symbol] = []
+        self.helpers: dict[Any, Helper] = {}
+
+    def read(self, loss: Any, root: Node) -> list[Line]:
+        """The program. Its last line has the loss, and a dict from each parameter's line to its gradient."""
+        value = self.forward(root, array_of(loss))
+        if not np.allclose(value.numbers, array_of(loss), rtol=1e-3, equal_nan=True):
+            raise ValueError(
+                "Running this graph again gives another loss, so it cannot be written as a formula. "
+                "Does an op of your own draw random numbers? Draw them outside it, and pass them in."
+            )
+        start = len(self.lines)
+        gradients = self.backward(root, value)
+        for line in self.lines[start:]:
+            line.is_backward = True
+        self.note(outputs, (value, gradients), {}, None).line.is_effect = True
+        return self.lines
+
+    # Forward
+
+    def forward(self, end: Node, numbers: Array) -> Symbol:
+        if end.op is None:
+            return self.leaf(end, numbers)
+        for node in history([end]):
+            if node.op is not None and node not in self.symbols:
+                self.symbols[node] = self.run_op(node)
+        return self.symbols[end]
+
+    def run_op(self, node: Any) -> Symbol:
+        if isinstance(node.op, ops.Effect):
+            raise ValueError(
+                f"{node.op.name} is an autograd.Function, which works on tensors, so it cannot be written in NumPy. "
+                "Declare it as a tg.Op instead."
+            )
+        inputs = []
+        for position, (parent, value) in enumerate(zip(node.parents, node.known_values()[1:], strict=True)):
+            if parent is not None:
+                inputs.append(self.symbols[parent] if parent.op else self.leaf(parent, value))
+            elif hasattr(value, "shape"):
+                inputs.append(self.untracked(node, position, value))
+            else:
+                inputs.append(value)
+        if any(x.dtype.kind != "f" for x in inputs if hasattr(x, "dtype")):  # NumPy widens floats by itself
+            inputs = promote(node.op, inputs)
+        self.symbols[node, "inputs"] = inputs
+        output = self.named(self.apply(node.op, node.op.forward, inputs, node.options), id(node))
+        output.line.about = output.line.about or node.op.name
+        return output
+
+    def leaf(self, node: Node, value: Any) -> Symbol:
+        if node not in self.symbols:
+            tensor = node.handle()
+            dtype = value.dtype if tensor is None else array_of(tensor).dtype  # the op may have had a wider copy
+            self.symbols[node] = self.argument(value, dtype, self.names.get(id(node), "leaf"))
+        return self.symbols[node]
+
+    def untracked(self, node: Node, position: int, value: Any) -> Any:
+        origin = origin_of(node, position, value, self.is_argument)
+        # In x[range(n), labels] the first array only counts the rows, whatever the data.
+        counts_rows = node.op is ops.index and position == 1 and len(node.parents) > 2 and origin.op is None
+        is_nameless = origin.holder is None and type(value) is not Lost
+        if counts_rows and is_nameless and np.array_equal(value.ravel(), np.arange(value.size)):
+            return np.array(value)
+        return self.follow(origin)
+
+    def is_argument(self, holder: Any) -> bool:
+        """What the learner has named is an argument, unless it is part of one, as x is after `for x in X`."""
+        array = array_of(holder)
+        is_part = owner(array) is not array and id(owner(array)) in self.symbols
+        return identity(holder) in self.names and not is_part
+
+    def follow(self, origin: Origin) -> Symbol:
+        if origin.node is not None:
+            return self.forward(origin.node, origin.value)
+        if origin.op is not None:
+            inputs = [self.follow(part) if type(part) is Origin else part for part in origin.inputs]
+            return self.apply(origin.op, origin.op.forward, promote(origin.op, inputs), origin.options)
+        source = origin.value if origin.holder is None else array_of(origin.holder)
+        known = self.symbols.get(id(source))
+        was_refilled = known is not None and not np.array_equal(known.numbers, _numbers(origin.value), equal_nan=True)
+        if known is None or was_refilled:
+            self.symbols[id(source)] = self.argument(origin.value, source.dtype, self.names.get(id(source), "input"))
+        return self.symbols[id(source)]
+
+    def argument(self, value: Any, dtype: Any, name: str) -> Symbol:
+        self.arguments.append(self.input(np.array(_numbers(value), dtype), name))
+        return self.arguments[-1]
+
+    def named(self, symbol: Any, key: int, prefix: str = "") -> Any:
+        if type(symbol) is not Symbol:  # it is the same for any input
+            symbol = self.call(np.copy, np.asarray(symbol))
+        if key in self.names and not symbol.line.name:
+            symbol.line.name = prefix + self.names[key]
+        return symbol
+
+    def picked_by_mask(self, picked: Symbol) -> None:
+        picked.line.note = "mask"
+
+    # Backward
+
+    def backward(self, root: Node, loss: Symbol) -> list[tuple[Symbol, Symbol]]:
+        seed = self.note(np.positive, (1,), {}, loss.dtype.type(1))
+        if loss.shape:
+            seed = np.broadcast_to(seed, loss.shape)
+        gradients = []
+        for node, grad in walk({root: seed}, step=self.step):
+            if node.op is None:
+                parameter = self.symbols[node]
+                grad = self.named(grad, 0).astype(parameter.dtype)
+                gradients.append((parameter, grad))
+            elif node is not root:
+                line = self.named(grad, id(node), "d").line
+                line.about = line.about or self.symbols[node].line
+        return sorted(gradients, key=lambda pair: [x.line for x in self.arguments].index(pair[0].line))
+
+    def step(self, node: Node, grad: Array, recorded: list[Any], parents: Parents) -> Shares:
+        values = [self.symbols[node], *self.symbols[node, "inputs"]]
+        shares = self.chain_rule(node, self.named(grad, 0), values, parents)
+        for position, share in shares:
+            if type(share) is Symbol and share.line.note.startswith("was broadcast"):
+                name = values[position + 1].line.name
+                share.line.note = f"{name} {share.line.note}" if name else ""
+        return shares
+
+    def undo_broadcast(self, node: Any, share: Array, shape: tuple[int, ...]) -> Array:
+        total = node.undo_broadcast(self.named(share, 0), shape)
+        padded = (0,) * (share.ndim - len(shape)) + shape
+        axes = tuple(axis for axis, size in enumerate(share.shape) if size != padded[axis])
+        of_matrix = {(0,): "the rows", (1,): "the columns"} if share.ndim == 2 else {}
+        if node.op is not ops.expand:
+            total.line.note = "was broadcast" + (f" over {of_matrix[axes]}" if axes in of_matrix else "")
+        return total
+
+    # Helper functions
+
+    def apply(self, op: Op, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+        start = len(self.lines)
+        result, was_followed = self.attempt(function, args, kwargs)
+        length, is_forward = len(self.lines) - start, function is op.forward
+        is_short = length <= LONGEST_INLINE and not (is_forward and op in KNOWN_BY_NAME)
+        if was_followed and is_short and op not in LOOPS:
+            return result
+
+        del self.lines[start:]
+        name = op.name if is_forward else f"{op.name}_backward"
+        numbers = swap(Symbol, numbers_of, result)
+        if not was_followed or length > LONGEST_SPELLED_OUT or op in LOOPS:
+            return self.note(self.helpers.setdefault(function, Helper(name, function)), args, kwargs, numbers)
+        symbols = [x for x in args if type(x) is Symbol]
+        shapes = [(x.shape, x.dtype) if type(x) is Symbol else x for x in args]
+        key = function, repr((shapes, kwargs))
+        if key not in self.helpers:
+            self.helpers[key] = self.spelled_out(name, function, args, kwargs)
+        return self.note(self.helpers[key], symbols, {}, numbers)
+
+    def spelled_out(self, name: str, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Helper:
+        inner = GraphTrace({})
+        inner.helpers = self.helpers
+        given = [inner.input(x.numbers) if type(x) is Symbol else x for x in args]
+        inner.note(outputs, (function(*given, **kwargs),), {}, None).line.is_effect = True
+        parameters = [line_of(x) for x in given if type(x) is Symbol]
+        names = function.__wrapped__.__code__ if hasattr(function, "__wrapped__") else function.__code__
+        for x, parameter_name in zip(given, names.co_varnames[: names.co_argcount], strict=False):
+            if type(x) is Symbol:
+                x.line.name = parameter_name
+        return Helper(name, function, parameters, inner.lines)
+
+
+def _numbers(value: Any) -> Array:
+    if type(value) is Lost:
+        raise ValueError(
+            f"An input of shape {value.shape} has been released or overwritten. Compute the loss again, then derive it."
+        )
+    return value
