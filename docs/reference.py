@@ -7,7 +7,9 @@ from pathlib import Path
 import tinygrad_edu as tg
 
 PAGE = Path(__file__).with_suffix(".md")
-SPACES = "autograd autograd.functional nn nn.functional nn.init nn.utils optim optim.lr_scheduler utils.data"
+SPACES = (
+    "autograd autograd.functional nn nn.functional nn.init nn.utils nn.utils.rnn optim optim.lr_scheduler utils.data"
+)
 SPACES += " distributions models datasets text testing"
 
 

@@ -115,8 +115,8 @@ class _Packer:
         if isinstance(value, np.ma.MaskedArray):
             remedy = "Save its .data and its .mask."
         raise TypeError(
-            f"Cannot save the {type(value).__name__}{where}. A file holds no code: only tensors, plain arrays of numbers, "
-            f"numbers, strings and None, in dicts, lists, tuples and sets. {remedy}"
+            f"Cannot save the {type(value).__name__}{where}. A file holds no code: only tensors, numbers, strings, "
+            f"None and plain arrays of numbers, in dicts, lists, tuples and sets. {remedy}"
         )
 
     def store(self, array: Array, path: tuple[Any, ...]) -> str:

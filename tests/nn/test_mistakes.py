@@ -41,6 +41,15 @@ MISTAKES = {
     "size_average": lambda: nn.MSELoss(size_average=False),
     "not settings of CrossEntropyLoss": lambda: nn.CrossEntropyLoss(SCORES, LABELS),
     "only return_indices=False": lambda: nn.MaxPool2d(2, 2, 0, 1, True),
+    "only switches the mode": lambda: nn.ReLU().train(SCORES),
+    "Only floats can be trained": lambda: nn.Linear(1, 1).to(tg.long),
+    "supports only max_norm=None": lambda: setattr(nn.Embedding(1, 1), "max_norm", 1),
+    "two sizes for each padded dim": lambda: F.pad(SCORES, (1,)),
+    "only 'constant' takes a value": lambda: F.pad(SCORES, (1, 1), "reflect", 2),
+    "mode='zeros'": lambda: F.pad(SCORES, (1, 1), "zeros"),
+    "cuts more than there is": lambda: F.pad(SCORES, (-2, -2)),
+    "Wrap each list": lambda: nn.utils.rnn.pad_sequence([[1, 2], [3]]),
+    "'left' or 'right'": lambda: nn.utils.rnn.pad_sequence([LABELS], padding_side="end"),
     "CPU only": lambda: nn.ReLU().cuda(),
     "no weights yet": lambda: nn.init.xavier_uniform_(nn.LazyLinear(1).weight),
     "use zeros_": lambda: nn.init.xavier_uniform_(tg.zeros(3)),
@@ -120,6 +129,18 @@ def test_squashing_twice_gets_a_warning_at_the_users_line(loss, squash, target):
     assert caught[0].filename == __file__
     with warnings.catch_warnings(action="error"):
         loss(scores.log_softmax(1), target)
+
+
+@pytest.mark.parametrize("kind", [nn.RNN, nn.GRU, nn.LSTM])
+def test_dropout_with_no_layers_to_act_between_gets_a_warning(kind):
+    with pytest.warns(UserWarning, match="does nothing") as caught:
+        kind(1, 1, dropout=0.5)
+    assert caught[0].filename == __file__
+
+
+def test_dropout2d_warns_of_input_that_is_no_batch_of_images():
+    with pytest.warns(UserWarning, match="drops along dim 1"):
+        assert not nn.Dropout2d(1)(SCORES + 1).any()
 
 
 def test_one_column_of_scores_gets_a_warning():

@@ -1,5 +1,6 @@
 import copy
 import pickle
+import weakref
 
 import pytest
 
@@ -34,11 +35,44 @@ def test_a_second_name_for_known_layers_adds_nothing():
     assert list(Holder(layers=layers, net=nn.Sequential(*layers)).state_dict()) == ["net.0.weight", "net.1.weight"]
 
 
-def test_a_child_may_remember_its_parent():
+@pytest.mark.parametrize("down", [lambda x: x, lambda x: [x]])
+@pytest.mark.parametrize("up", [lambda x: x, lambda x: {"owner": x}])
+def test_modules_that_hold_each_other_are_refused(down, up):
     child = Holder(own=layer())
-    parent = Holder(child=child, other=layer())
-    child.parent = [parent]
-    assert (names(parent.eval()), names(child)) == (["child.own.weight", "other.weight"], ["own.weight"])
+    parent = Holder(child=down(child), other=layer())
+    child.parent = up(parent)
+    for model in (parent, child):
+        assert "..." in repr(model)
+        for use in (names, nn.Module.eval, nn.Module.state_dict, lambda model: model.apply(id)):
+            with pytest.raises(RuntimeError, match=r"holds itself, by way of .*weakref"):
+                use(model)
+    child.parent = weakref.ref(parent)
+    assert (len(names(parent.eval())), names(child)) == (2, ["own.weight"])
+
+
+def test_a_layer_is_found_wherever_it_is_in_a_list():
+    loop = [[0]] * 300
+    loop += [loop, {"deep": (layer(),)}]
+    assert names(Holder(late=[None] * 5000 + [layer()], loop=loop)) == ["late.5000.weight", "loop.301.deep.0.weight"]
+
+
+def test_a_hook_is_no_member_and_goes_with_a_copy():
+    class Scale(nn.Module):
+        def forward(self, module, inputs, output):
+            return output * 2
+
+    model = nn.Identity()
+    with model.register_forward_hook(Scale()):
+        twin = copy.deepcopy(model)
+    assert (model(1), twin(1), nn.Identity()(1), list(twin.children())) == (1, 2, 1, [])
+
+
+def test_the_registry_can_drop_and_replace_layers():
+    model = Holder(a=layer(), b=layer(), c=layer())
+    del model._modules["a"]
+    popped = model._modules.pop("b")
+    model._modules.update(d=popped)
+    assert names(model) == ["c.weight", "d.weight"]
 
 
 def test_a_shared_layer_is_listed_once_and_saved_under_each_name():

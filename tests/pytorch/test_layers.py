@@ -180,6 +180,32 @@ def trajectory(name, *choices):
     return case
 
 
+def padded(T, g):
+    mode, dims = g.pick("constant", "reflect", "replicate", "circular"), g.int(1, 2)
+    x = g.x((2, 2, *(g.int(3, 4) for _ in range(dims))))
+    edges = [g.int(-1 if mode == "constant" else 0, 2) for _ in range(2 * dims)]
+    value = g.pick(None, 1.5) if mode == "constant" else None
+    out = T.nn.functional.pad(x, edges, mode, value)
+    return out, out.is_contiguous(), T.nn.functional.pad(g.ints((3,)), (1, 0), value=2.5), T.nn.functional.pad(x, ())
+
+
+def padded_sequences(T, g):
+    rest, make = g.shape(0, 2), g.pick(g.x, g.ints)
+    batch = [make((g.int(0, 3), *rest)) for _ in range(g.int())]
+    return T.nn.utils.rnn.pad_sequence(batch, g.flag(), g.pick(0.0, -1), g.pick("left", "right"))
+
+
+def hooked(T, g):
+    net, seen = g.layer(T.nn.Sequential(T.nn.Linear(2, 3), T.nn.LazyLinear(1))), []
+    net[0].register_forward_hook(lambda layer, inputs, output: output * inputs[0].sum())
+    for layer in net:
+        handle = layer.register_forward_hook(lambda layer, inputs, output: seen.append((repr(layer), inputs, output)))
+    once = net.register_forward_hook(lambda *_: once.remove() or seen.append("once"))
+    first = net(g.x((4, 2)))
+    handle.remove()
+    return first, net(g.x((2,))), seen
+
+
 def containers(T, g):
     nn = T.nn
     model = nn.ModuleDict(
@@ -201,6 +227,11 @@ CASES = {
     "pretrained": lambda T, g: applied(g, T.nn.Embedding.from_pretrained(g.const((3, 2))), g.ints((4,))),
     "Flatten": lambda T, g: applied(g, T.nn.Flatten(), g.x(g.shape(2))),
     "Dropout": lambda T, g: applied(g, T.nn.Dropout(g.pick(0, 0.4, 1)), g.pick(g.x(), g.x((2, 3, 4)).transpose(0, 1))),
+    "Dropout2d": lambda T, g: applied(g, T.nn.Dropout2d(g.pick(0, 0.4, 1)), g.x((2, 3, *g.shape(2, 2)))),
+    "dropout2d in place": lambda T, g: [T.nn.functional.dropout2d(h := g.x((2, 3, 2, 2)) * 1, inplace=True) is h, h],
+    "pad": padded,
+    "pad_sequence": padded_sequences,
+    "forward hooks": hooked,
     "Identity": lambda T, g: applied(g, T.nn.Identity(3), g.x()),
     "ReLU": lambda T, g: applied(g, T.nn.ReLU(), g.x()),
     "in place": lambda T, g: [

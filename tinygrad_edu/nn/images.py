@@ -8,23 +8,13 @@ from ..tensor.creation import zeros
 from . import functional as F
 from . import init
 from .functional.images import sides
-from .module import Module, refuse_data
+from .module import Module, fixed, refuse_data
 from .parameter import Parameter, UninitializedParameter
-
-
-def _fixed(name: str, value: Any, advice: str) -> Any:
-    """A setting of PyTorch's of which we support one value. Any other is refused, whenever it is set."""
-
-    def check(layer: Module, given: Any) -> None:
-        if given != value:
-            raise ValueError(f"{type(layer).__name__} supports only {name}={value!r}, not {given!r}. {advice}")
-
-    return property(lambda layer: value, check)
 
 
 class _Conv(Module):
     dims: int  # how many the filters slide along
-    padding_mode = _fixed("padding_mode", "zeros", "Pad the input yourself, with F.pad.")
+    padding_mode = fixed("padding_mode", "zeros", "Pad the input yourself, with F.pad.")
 
     def __init__(
         self,
@@ -103,7 +93,7 @@ class MaxPool2d(Module):
     """The largest value in each window."""
 
     _shown = "kernel_size={kernel_size}, stride={stride}, padding={padding}, dilation={dilation}, ceil_mode={ceil_mode}"
-    return_indices = _fixed("return_indices", False, "It is the fifth argument: did you mean ceil_mode=True?")
+    return_indices = fixed("return_indices", False, "It is the fifth argument: did you mean ceil_mode=True?")
 
     def __init__(
         self,

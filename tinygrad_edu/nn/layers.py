@@ -8,7 +8,7 @@ from ..tensor.creation import zeros
 from ..tensor.errors import ShapeError
 from . import functional as F
 from . import init
-from .module import Module, refuse_data
+from .module import Module, fixed, refuse_data
 from .parameter import Parameter, UninitializedParameter
 
 
@@ -65,6 +65,10 @@ class LazyLinear(Linear):
 class Embedding(Module):
     """A learned vector for each token."""
 
+    max_norm = fixed("max_norm", None, "Rescale the rows yourself after each step.")
+    scale_grad_by_freq = fixed("scale_grad_by_freq", False, "Leave it unset.")
+    sparse = fixed("sparse", False, "Every gradient here is dense.")
+
     def __init__(
         self,
         num_embeddings: int,
@@ -72,15 +76,18 @@ class Embedding(Module):
         padding_idx: int | None = None,
         *,
         _weight: Any = None,
-        **options: Any,
+        device: Any = None,
+        dtype: Any = None,
     ) -> None:
         if padding_idx is not None and not -num_embeddings <= padding_idx < num_embeddings:
             raise ValueError(f"padding_idx must be one of the {num_embeddings} tokens, not {padding_idx}.")
         self.num_embeddings, self.embedding_dim = num_embeddings, embedding_dim
         self.padding_idx = None if padding_idx is None else padding_idx % num_embeddings
-        self.weight = Parameter(zeros(num_embeddings, embedding_dim, **options) if _weight is None else _weight)
         if _weight is None:
+            self.weight = Parameter(zeros(num_embeddings, embedding_dim, device=device, dtype=dtype))
             self.reset_parameters()
+        else:
+            self.weight = Parameter(_weight)
 
     @classmethod
     def from_pretrained(cls, embeddings: Tensor, freeze: bool = True, padding_idx: int | None = None) -> Self:
@@ -124,9 +131,7 @@ class Flatten(Module):
         return input.flatten(self.start_dim, self.end_dim)
 
 
-class Dropout(Module):
-    """Zeroes a share p of its input at random, in training only."""
-
+class _Dropout(Module):
     _shown = "p={p}, inplace={inplace}"
 
     def __init__(self, p: float = 0.5, inplace: bool = False) -> None:
@@ -134,5 +139,16 @@ class Dropout(Module):
         F.dropout(zeros(0), p, training=False)  # refuse a bad p now
         self.p, self.inplace = p, inplace
 
+
+class Dropout(_Dropout):
+    """Zeroes a share p of its input at random, in training only."""
+
     def forward(self, input: Tensor) -> Tensor:
         return F.dropout(input, self.p, self.training, self.inplace)
+
+
+class Dropout2d(_Dropout):
+    """Zeroes whole channels of (batch, channels, height, width) at random, in training only."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.dropout2d(input, self.p, self.training, self.inplace)

@@ -1,6 +1,8 @@
-"""How a Module finds its parameters, buffers and submodules: by looking at its attributes."""
+"""How a Module finds its parameters, buffers and submodules: by looking at its attributes.
 
-import itertools
+A member is a Module or a Parameter that is an attribute, or is anywhere in a list, tuple or dict that is one.
+"""
+
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -34,21 +36,21 @@ class Holder:
         setattr(self, name, tensor)
 
     def _members(self) -> list[tuple[str, Any]]:
-        """Its own parameters and submodules, with those kept in plain lists, tuples and dicts."""
-        members, packed = [], []
-        for name, value in vars(self).items():
-            if isinstance(value, Holder | Parameter):
-                members.append((name, value))
-            elif isinstance(value, list | tuple | dict):
-                packed += _unpack(name, value)
-        if packed:  # such a list is often just a second name for layers that are already known
-            known = {id(item) for _, member in members for item in _reachable(member)}
-            # Nor is a module that holds this one its child.
-            members += [(name, item) for name, item in packed if id(item) not in known and not _holds(item, self)]
-        return members
+        """Its own parameters and submodules, with their names."""
+        direct = [(name, value) for name, value in vars(self).items() if isinstance(value, MEMBERS)]
+        boxes = [(name, value) for name, value in vars(self).items() if isinstance(value, BOXES)]
+        listed = [found for name, box in boxes for found in _unpack(name, box, set())]
+        # What attributes alone lead to has a name already, which is the one that PyTorch would save.
+        named = _reach(self, set()) if listed else set()
+        return direct + [(name, item) for name, item in listed if id(item) not in named]
 
     def _walk(self, prefix: str = "", above: tuple["Holder", ...] = ()) -> Iterator[tuple[str, Any]]:
         """This module and everything under it, with paths. What is shared comes once for each path."""
+        if any(owner is self for owner in above):
+            raise RuntimeError(
+                f"This {type(self).__name__} holds itself, by way of {prefix}, so there is no telling which module "
+                "owns which. Let a layer keep weakref.ref(owner), or pass the owner to its forward."
+            )
         members = self._members()
         yield prefix, self
         dot = prefix + "." if prefix else ""
@@ -56,7 +58,7 @@ class Holder:
         buffers = ((name, getattr(self, name, None)) for name in self._buffer_names)
         yield from ((dot + name, item) for name, item in buffers if item is not None)
         for name, item in members:
-            if isinstance(item, Holder) and item is not self and item not in above:
+            if isinstance(item, Holder):
                 yield from item._walk(dot + name, (*above, self))
 
     def _named(self, test: Callable[[Any], bool], prefix: str, recurse: bool = True) -> Iterator[tuple[str, Any]]:
@@ -78,6 +80,7 @@ class Holder:
         return self._named(lambda item: isinstance(item, Holder), prefix)
 
     def named_children(self) -> Iterator[tuple[str, Any]]:
+        list(self._walk())  # refuses a module that holds itself, on which train() and apply() would never end
         first_names: dict[Holder, str] = {}
         for name, module in self._modules.items():
             first_names.setdefault(module, name)
@@ -104,8 +107,12 @@ class Holder:
         return _Registry(self, Parameter)
 
 
+MEMBERS = (Holder, Parameter)
+BOXES = (list, tuple, dict)
+
+
 class _Registry(dict[str, Any]):
-    """PyTorch's `_modules` and `_parameters`, which textbooks read and assign to."""
+    """PyTorch's `_modules` and `_parameters`, which textbooks read and change."""
 
     def __init__(self, module: Holder, kind: type) -> None:
         super().__init__((name, item) for name, item in module._members() if isinstance(item, kind))
@@ -113,6 +120,15 @@ class _Registry(dict[str, Any]):
 
     def __setitem__(self, name: str, item: Any) -> None:
         setattr(self.module, name, item)
+
+    def __delitem__(self, name: str) -> None:
+        delattr(self.module, name)
+
+    def pop(self, name: str, *default: Any) -> Any:
+        return vars(self.module).pop(name, *default)
+
+    def update(self, *args: Any, **named: Any) -> None:
+        vars(self.module).update(*args, **named)
 
 
 def _expect(kind: type, name: str, value: Any) -> Any:
@@ -129,28 +145,25 @@ def _expect(kind: type, name: str, value: Any) -> Any:
     return value
 
 
-def _unpack(path: str, value: Any) -> list[tuple[str, Any]]:
+def _unpack(path: str, box: Any, opened: set[int]) -> Iterator[tuple[str, Any]]:
     """The layers and parameters in nested lists, tuples and dicts."""
-    if isinstance(value, Holder | Parameter):
-        return [(path, value)]
-    if not isinstance(value, list | tuple | dict):
-        return []
-    # A corpus or a log of losses is not worth searching to its end, so its first items decide.
-    kinds = set(map(type, itertools.islice(value.values() if isinstance(value, dict) else value, 100)))
-    found: list[tuple[str, Any]] = []
-    if any(issubclass(kind, Holder | Parameter | list | tuple | dict) for kind in kinds):
-        for n, (key, item) in enumerate(value.items() if isinstance(value, dict) else enumerate(value)):
-            found += _unpack(f"{path}.{key}", item)
-            if n > 100 and not found:
-                break
+    keys, items = (box, box.values()) if isinstance(box, dict) else (range(len(box)), box)
+    # A corpus has a million items but only one type, so this spares looking at each of them in Python.
+    is_data = not any(issubclass(kind, MEMBERS + BOXES) for kind in set(map(type, items)))
+    if is_data or id(box) in opened:
+        return
+    opened.add(id(box))
+    for key, item in zip(keys, items, strict=True):
+        if isinstance(item, MEMBERS):
+            yield f"{path}.{key}", item
+        elif isinstance(item, BOXES):
+            yield from _unpack(f"{path}.{key}", item, opened)
+
+
+def _reach(member: Any, found: set[int]) -> set[int]:
+    """Adds the ids of a member, and of all that it leads to by attributes alone."""
+    found.add(id(member))
+    for item in vars(member).values() if isinstance(member, Holder) else ():
+        if isinstance(item, MEMBERS) and id(item) not in found:
+            _reach(item, found)
     return found
-
-
-def _reachable(member: Any) -> list[Any]:
-    """A member, and all that it holds by attribute."""
-    inside = vars(member).values() if isinstance(member, Holder) else ()
-    return [member, *(found for item in inside if isinstance(item, Holder | Parameter) for found in _reachable(item))]
-
-
-def _holds(item: Any, module: Holder) -> bool:
-    return any(found is module for found in _reachable(item))

@@ -4,11 +4,17 @@ import textwrap
 import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
+from functools import partial
+from reprlib import recursive_repr
 from typing import Any, NamedTuple, Self
+
+import numpy as np
 
 from ..tensor import Tensor
 from ..tensor.errors import ShapeError
+from ..tensor.inside import clear_grad
 from ..tensor.methods.conversions import target_dtype
+from ..tensor.methods.tracking import RemovableHandle
 from ..tensor.modes import mode, no_grad
 from ..tensor.scopes import has_variables, run_and_name
 from .members import Holder
@@ -42,6 +48,7 @@ class Module(Holder):
     """
 
     training = True
+    _forward_hooks: Mapping[int, Callable[..., Any]] = {}
     _has_variables = False  # in its forward, whose names a picture should use
 
     def __init_subclass__(cls, **options: Any) -> None:
@@ -60,9 +67,7 @@ class Module(Holder):
         outer = mode.call
         mode.call = weakref.ref(self), type(self), outer  # each op notes this, for drawing
         try:
-            if self._has_variables:
-                return run_and_name(self.forward, args, kwargs)
-            return self.forward(*args, **kwargs)
+            output = run_and_name(self.forward, args, kwargs) if self._has_variables else self.forward(*args, **kwargs)
         except ShapeError as error:
             error.layer = self if error.layer is None else error.layer
             if outer is None:
@@ -70,6 +75,15 @@ class Module(Holder):
             raise
         finally:
             mode.call = outer
+        for hook in tuple(self._forward_hooks.values()):  # a copy, since a hook may remove itself
+            result = hook(self, args, output)
+            output = output if result is None else result
+        return output
+
+    def register_forward_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
+        """Call `hook(module, inputs, output)` after each forward pass. If it returns something, that is the output."""
+        hooks = vars(self).setdefault("_forward_hooks", {})
+        return RemovableHandle(hooks, partial(hook))  # wrapped, or a hook that is a Module would count as a member
 
     def _path_to(self, layer: Any) -> str:
         path = next((name for name, module in self.named_modules() if module is layer), "")
@@ -87,6 +101,8 @@ class Module(Holder):
 
     def train(self, mode: bool = True) -> Self:
         """Switch dropout and batch normalisation to their training behaviour."""
+        if not isinstance(mode, int | np.bool):
+            raise ValueError(f"train() only switches the mode, so it takes True or False, not a {type(mode).__name__}.")
         self.training = mode
         for child in self.children():
             child.train(mode)
@@ -97,7 +113,7 @@ class Module(Holder):
 
     def zero_grad(self, set_to_none: bool = True) -> None:
         for parameter in self.parameters():
-            parameter._clear_grad(set_to_none)
+            clear_grad(parameter, set_to_none)
 
     def requires_grad_(self, requires_grad: bool = True) -> Self:
         for parameter in self.parameters():
@@ -107,6 +123,8 @@ class Module(Holder):
     def to(self, *where: Any, **options: Any) -> Self:
         """Convert every float parameter and buffer to a dtype, in place."""
         dtype = target_dtype(*where, **options)
+        if dtype and not dtype.is_floating_point:
+            raise TypeError(f"Only floats can be trained, so a model cannot be converted to {dtype}.")
         for tensor in (*self.parameters(), *self.buffers()):
             if dtype and tensor.is_floating_point():
                 tensor.data = tensor.data.to(dtype)
@@ -186,10 +204,21 @@ class Module(Holder):
     def _child_lines(self) -> list[str]:
         return [f"({name}): {module!r}" for name, module in self._modules.items()]
 
+    @recursive_repr()
     def __repr__(self) -> str:
         extra, children = self.extra_repr(), self._child_lines()
         body = "\n".join([extra, *children] if extra else children)
         return type(self).__name__ + (f"(\n{textwrap.indent(body, '  ')}\n)" if children else f"({extra})")
+
+
+def fixed(name: str, value: Any, advice: str) -> Any:
+    """A setting of PyTorch's of which we support one value. Any other is refused, whenever it is set."""
+
+    def check(layer: Module, given: Any) -> None:
+        if given != value:
+            raise ValueError(f"{type(layer).__name__} supports only {name}={value!r}, not {given!r}. {advice}")
+
+    return property(lambda layer: value, check)
 
 
 def refuse_data(layer: Module, setting: Any) -> None:

@@ -1,12 +1,13 @@
 """Recurrent layers, and their cells. The recurrences themselves are in ops/recurrent.py."""
 
 import math
+import warnings
 from typing import Any
 
 from .. import ops
 from ..tensor import Tensor
 from ..tensor.creation import as_tensor, zeros
-from ..tensor.errors import ShapeError
+from ..tensor.errors import ShapeError, users_frame
 from ..tensor.functions import cat, stack
 from . import functional as F
 from . import init
@@ -115,6 +116,9 @@ class RNNBase(_Recurrent):
     ) -> None:
         if num_layers < 1 or not 0 <= dropout <= 1:
             raise ValueError(f"num_layers must be 1 or more and dropout from 0 to 1, not {num_layers} and {dropout}.")
+        if dropout and num_layers == 1:
+            message = f"dropout={dropout} does nothing here: it acts between layers, and num_layers is 1."
+            warnings.warn(f"{message} Apply nn.Dropout to the output instead.", stacklevel=users_frame()[1])
         self.input_size, self.hidden_size, self.num_layers, self.bias = input_size, hidden_size, num_layers, bias
         self.batch_first, self.dropout, self.bidirectional = batch_first, float(dropout), bidirectional
         for layer in range(num_layers):

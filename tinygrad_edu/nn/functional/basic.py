@@ -1,12 +1,13 @@
 """Linear maps, lookups, activations and dropout."""
 
 import math
+import warnings
 from typing import Any
 
 from ... import ops
 from ...tensor import Tensor
 from ...tensor.creation import as_tensor
-from ...tensor.errors import ShapeError
+from ...tensor.errors import ShapeError, users_frame
 from ...tensor.functions import tanh, where
 from ...tensor.generator import default_generator
 from ...tensor.methods.indexing import positions
@@ -83,4 +84,18 @@ def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool 
     if not input.is_floating_point():
         raise TypeError(f"Dropout scales what it keeps, so it takes floats, not {input.dtype}. Call .float() first.")
     scale = ops.draw_dropout(input, generator=default_generator, p=p)
+    return input.mul_(scale) if inplace else input * scale
+
+
+def dropout2d(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
+    """Dropout of whole channels, since neighbouring pixels say much the same."""
+    if input.ndim != 4:
+        message = (
+            f"dropout2d is for (batch, channels, height, width). Of shape {tuple(input.shape)}, it drops along dim 1."
+        )
+        warnings.warn(message, stacklevel=users_frame()[1])
+    one_for_each_channel = input.new_ones((*input.shape[:2], *[1] * (input.ndim - 2)))
+    scale = dropout(one_for_each_channel, p, training)
+    if not training:
+        return input
     return input.mul_(scale) if inplace else input * scale

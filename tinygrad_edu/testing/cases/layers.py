@@ -25,6 +25,8 @@ def build(name: str, seed: int, training: bool = True, *example: Any, **settings
         settings[key] = getattr(nn, settings[key])
     if "encoder_layer" in settings:
         settings["encoder_layer"] = nn.TransformerEncoderLayer(*settings["encoder_layer"])
+    if settings.get("num_layers") == 1:  # dropout acts between layers
+        settings["dropout"] = 0
     layer: nn.Module = kind(*settings.pop("sizes", ()), **settings).train(training)
     if example:
         with no_grad():
@@ -135,6 +137,7 @@ LAYERS: Table = {
     **_entry("Embedding", _tokens, sizes=((CLASSES, 1), (CLASSES, 2))),
     **_entry("Flatten", _shaped(2, 2), start_dim=(1, 0)),
     **_entry("Dropout", _ANY, p=(0.5, 0.1, 0)),
+    **_entry("Dropout2d", _shaped(2, 2, 2, batch=shapes(1, 1, 1)), p=(0.5, 0.1)),
     **{name: _entry(name, _ANY)[name] for name in ("Identity", "ReLU", "Sigmoid", "Tanh")},
     **_entry("LeakyReLU", _ANY, negative_slope=(0.01, 0.3)),
     **_entry("GELU", _ANY, approximate=("none", "tanh")),

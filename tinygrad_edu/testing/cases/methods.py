@@ -6,6 +6,8 @@ from typing import Any
 
 from hypothesis import strategies as st
 
+from ...nn.functional import pad
+from ...nn.utils.rnn import pad_sequence
 from ...tensor import Tensor, functions
 from ...tensor.einsum import einsum
 from ..calls import Call
@@ -140,3 +142,6 @@ METHODS: Table = {f"Tensor.{name}": (getattr(Tensor, name), calls) for name, cal
 METHODS["composition"] = compose, lambda draw: (*draw(broadcastable()), draw(_PROGRAMS))
 METHODS["einsum"] = (lambda a, b: einsum("bij,bjk->ki", a, b)), _factors("bij", "bjk")
 METHODS["einsum, of a diagonal"] = (lambda a, b: einsum("iij,...k", a, b)), _factors("iij", "bk")
+_EDGES, _MODES = _any((1, 2), (0, 1, 1, 0)), _any("constant", "reflect", "replicate", "circular")
+METHODS["pad"] = pad, _method(_EDGES, _MODES, shape=shapes(2, 3, 1))
+METHODS["pad_sequence"] = (lambda a, b: pad_sequence([a, b], padding_value=1)), _factors("ij", "kj")

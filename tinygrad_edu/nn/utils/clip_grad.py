@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from ..tensor import Tensor
-from ..tensor.creation import zeros
-from ..tensor.functions import stack
-from ..tensor.modes import no_grad
+from ...tensor import Tensor
+from ...tensor.creation import zeros
+from ...tensor.functions import stack
+from ...tensor.modes import no_grad
 
 
 def clip_grad_norm_(
