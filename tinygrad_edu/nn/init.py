@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from ..tensor import Tensor
+from ..tensor import Tensor, memory_of
 from ..tensor.errors import ShapeError
 from ..tensor.modes import no_grad
 
@@ -79,7 +79,7 @@ def _kaiming_std(tensor: Tensor, a: float, mode: str, nonlinearity: str) -> floa
 
 def _fans(weight: Tensor) -> dict[str, int]:
     """How many inputs feed each output, and how many outputs each input feeds."""
-    weight._writable()
+    memory_of(weight)  # a lazy layer has no weights yet, and says so here
     if weight.ndim < 2:
         raise ShapeError(
             f"This scheme is for weight matrices, not shape {tuple(weight.shape)}. For a bias, use zeros_."

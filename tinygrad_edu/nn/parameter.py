@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..tensor import Tensor
+from ..tensor import Tensor, array_of, rebind
 from ..tensor.creation import zeros
 
 
@@ -10,7 +10,7 @@ class Parameter(Tensor):
     """A tracked tensor that a Module lists among its `parameters()`."""
 
     def __init__(self, data: Any = None, requires_grad: bool = True) -> None:
-        self._array, self._node = zeros(0)._array, None
+        rebind(self, array_of(zeros(0)))
         if data is not None:
             self.data = data
         self.requires_grad = requires_grad

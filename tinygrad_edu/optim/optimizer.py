@@ -90,7 +90,7 @@ class Optimizer:
         state = self.state[p]
         if state.get(name) is None:
             state[name] = full_like(p, start)
-        return state[name]._exposed()
+        return memory_of(state[name])
 
     def _count_step(self, p: Tensor) -> int:
         """1 the first time that this parameter is updated, then 2, and so on."""

@@ -63,7 +63,7 @@ def max_pool2d(
     input: Tensor, kernel_size: Any, stride: Any = None, padding: Any = 0, dilation: Any = 1, ceil_mode: bool = False
 ) -> Any:
     window = _pool_window(input, kernel_size, stride, padding, dilation, ceil_mode)
-    lowest = -math.inf if input.is_floating_point() else np.iinfo(input._array.dtype).min
+    lowest = -math.inf if input.is_floating_point() else np.iinfo(input.dtype.dtype).min
 
     def pool(x: Tensor) -> Any:
         return ops.amax(ops.unfold(x, window=window, fill=lowest), dims=(2,), keepdim=False, first=True)

@@ -25,7 +25,7 @@ def _dot(a: Any, b: Any) -> Any:
 
 
 def _norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
-    of_matrices = x.ndim > 1 if axis is None else isinstance(axis, tuple)
+    of_matrices = x.ndim > 1 if axis is None else np.size(axis) > 1
     if of_matrices and ord not in (None, "fro"):
         return NotImplemented
     return x.norm(ord, axis=axis, keepdim=keepdims)
@@ -88,7 +88,7 @@ TRANSLATIONS: dict[Any, Callable[..., Any]] = {
     np.min: lambda a, axis=None, *, keepdims=False: a.amin(axis=axis, keepdim=keepdims),
     np.var: lambda a, axis=None, *, ddof=0, keepdims=False: a.var(axis=axis, keepdim=keepdims, correction=ddof),
     np.std: lambda a, axis=None, *, ddof=0, keepdims=False: a.std(axis=axis, keepdim=keepdims, correction=ddof),
-    np.cumsum: lambda a, axis=None: a.flatten().cumsum(0) if axis is None else a.cumsum(axis),
+    np.cumsum: lambda a, axis=None: a.flatten().cumsum(0) if axis is None or not a.ndim else a.cumsum(axis),
     np.linalg.norm: _norm,
     np.dot: _dot,
     np.outer: _outer,
@@ -96,14 +96,14 @@ TRANSLATIONS: dict[Any, Callable[..., Any]] = {
         a, -math.inf if a_min is None else a_min, math.inf if a_max is None else a_max
     ),
     np.where: lambda condition, x, y: ops.where(_truth(condition), x, y),
-    np.reshape: lambda a, shape: a.reshape(shape),
+    np.reshape: lambda a, shape: a.reshape(np.ravel(shape).tolist()),
     np.ravel: lambda a: a.flatten(),
     np.squeeze: lambda a, axis=None: a.reshape(np.squeeze(a._array, axis).shape),
     np.expand_dims: _expand_dims,
-    np.transpose: lambda a, axes=None: a.T if axes is None else a.permute(axes),
+    np.transpose: lambda a, axes=None: a.T if axes is None else a.permute(np.ravel(axes).tolist()),
     np.swapaxes: lambda a, axis1, axis2: a.transpose(axis1, axis2),
     np.broadcast_to: lambda array, shape: array.expand(np.broadcast_to(array._array, shape).shape),
-    np.flip: lambda m, axis=None: m.clone() if axis == () else m.flip(() if axis is None else axis),
+    np.flip: lambda m, axis=None: _rearranging(np.flip)(m, axis),
     np.roll: _rearranging(np.roll),
     np.repeat: _rearranging(np.repeat),
     np.tril: lambda m, k=0: ops.where(np.tril(np.ones(m.shape, bool), k), m, 0),

@@ -30,9 +30,9 @@ Histogram = _result_type("histogram", "hist bin_edges")
 
 class Reductions(Base):
     def _reduce(self, op: Op, dim: Any, keepdim: bool, dtype: Any = None, **options: Any) -> Self:
-        x = self if dtype is None else self.to(dtype)
+        x = self if dtype is None else self.to(dtype=dtype)
         result = x._apply(op, (x,), {"dims": self._dims(dim), "keepdim": keepdim, **options})
-        return result if dtype is None else result.to(dtype)
+        return result if dtype is None else result.to(dtype=dtype)
 
     @numpy_spelling
     def sum(self, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> Self:
