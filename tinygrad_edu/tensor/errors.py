@@ -3,8 +3,9 @@
 import linecache
 import os
 import sys
+import traceback
 from pathlib import Path
-from types import FrameType
+from types import FrameType, TracebackType
 from typing import Any
 
 import numpy as np
@@ -15,17 +16,29 @@ from ..ops import Op
 PACKAGE = f"{Path(__file__).parents[1]}{os.sep}"
 
 
-class ShapeError(RuntimeError, ValueError):
+class _Mistake(RuntimeError):
+    """An error whose message says it all, so that a notebook need not show our frames above it."""
+
+    def _render_traceback_(self) -> list[str]:
+        """IPython calls this, if it is there."""
+        users = None
+        for frame, line in reversed(list(traceback.walk_tb(self.__traceback__))):
+            if not frame.f_code.co_filename.startswith(PACKAGE):
+                users = TracebackType(users, frame, frame.f_lasti, line)
+        return sys.modules["IPython"].get_ipython().InteractiveTB.structured_traceback(type(self), self, users)
+
+
+class ShapeError(_Mistake, ValueError):
     """Shapes do not fit. PyTorch raises RuntimeError for this and NumPy ValueError, so it is both."""
 
     layer: Any = None  # inside a model: the innermost module that was running
 
 
-class LostValueError(RuntimeError):
+class LostValueError(_Mistake):
     """A rule needed a value that has been overwritten or released."""
 
 
-class TrackedError(RuntimeError):
+class TrackedError(_Mistake):
     """A conversion would have cut a tensor from the graph."""
 
 
@@ -84,11 +97,28 @@ def overwritten(op: Any, lost: LostValueError) -> LostValueError:
     )
 
 
-def already_spent(op: Any) -> RuntimeError:
+def already_spent(node: Any) -> RuntimeError:
+    """Arithmetic on one tracked tensor is most likely a parameter that is no longer a leaf."""
+    tracked = [parent for parent in node.parents if parent]
+    is_from_a_leaf = len(tracked) == 1 and tracked[0].op is None
+    if is_from_a_leaf and node.op in (ops.sub, ops.add):
+        advice = (
+            "Was it an update, such as w = w - lr * w.grad? That makes a new w, which remembers every earlier one. "
+            "Under `with tg.no_grad():`, write w -= lr * w.grad."
+        )
+    elif is_from_a_leaf and node.op in (ops.mul, ops.div, ops.cast):
+        advice = (
+            "Was a parameter made as tg.randn(3, requires_grad=True) * 0.01? That is the result of an op, and not a "
+            "leaf. Write (tg.randn(3) * 0.01).requires_grad_(), or else compute it afresh at each step."
+        )
+    else:
+        advice = (
+            "In a training loop, something is carried over from the last step: compute it afresh, or detach it, "
+            "as in state = state.detach() for an RNN."
+        )
     return RuntimeError(
-        f"backward() has already run through this graph's {op.name}, and released it. In a training loop, "
-        "something is carried over from the last step: compute it afresh, or detach it, as in state = "
-        "state.detach() for an RNN. To go through one graph twice, pass retain_graph=True the first time."
+        f"backward() has already run through this graph's {node.op.name}, and released it. {advice} "
+        "To go through one graph twice, pass retain_graph=True the first time."
     )
 
 

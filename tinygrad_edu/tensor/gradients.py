@@ -119,7 +119,7 @@ class _Pass(GuardedPass):
             elif self.needed is None or not self.needed.isdisjoint(node.parents):
                 # A view, such as W.T, needs no values, and so it may be passed again.
                 if node.spent is not None and not node.is_view:
-                    raise already_spent(node.op)
+                    raise already_spent(node)
                 used.append(node)
             if tensor is not None if self.wanted is None else node in self.wanted:
                 gradients.append((node, grad))
