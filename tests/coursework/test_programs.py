@@ -1,32 +1,69 @@
-"""Programs written for PyTorch print the same words, and the same numbers, on both engines."""
+"""Programs written for PyTorch run without it, and print the same words and the same numbers on both engines."""
 
+import os
 import re
 import runpy
+import struct
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+import tinygrad_edu as tg
 
 FOLDER = Path(__file__).with_name("programs")
 PROGRAMS = sorted(path for path in FOLDER.glob("*.py") if path.name != "words.py")
+# Beside each of these programs is what it printed under PyTorch 2.13.0 and torchvision 0.28.0.
+RECORDED = sorted(Path(__file__).with_name("with_torchvision").glob("*.txt"))
 NUMBER = re.compile(r"\s*(-?\d+\.\d*(?:e[-+]\d+)?)")  # whole numbers stay among the words, to be equal exactly
 
 
-@pytest.mark.parametrize("program", PROGRAMS, ids=lambda path: path.stem)
-def test_both_engines_print_the_same(program, request, capsys, monkeypatch):
-    ours = subprocess.run([sys.executable, "-m", "tinygrad_edu", "run", program], capture_output=True, text=True)
-    assert (ours.returncode, ours.stderr) == (0, "")
+def printed_without_pytorch(program, folder):
+    """Run a program in this folder, where any import that would reach the real packages fails."""
+    for name in "torch", "torchvision":
+        (folder / f"{name}.py").write_text(f"raise ImportError('{name} is not installed')")
+    path = os.pathsep.join([str(folder), str(Path(tg.__file__).parents[1])])
+    command = [sys.executable, "-m", "tinygrad_edu", "run", program]
+    done = subprocess.run(command, cwd=folder, env=os.environ | {"PYTHONPATH": path}, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
 
+
+@pytest.mark.parametrize("program", PROGRAMS, ids=lambda path: path.stem)
+def test_both_engines_print_the_same(program, request, capsys, monkeypatch, tmp_path):
+    ours = printed_without_pytorch(program, tmp_path)
     request.getfixturevalue("torch")  # only now, so that the programs still run where PyTorch is absent
     monkeypatch.syspath_prepend(FOLDER)
     runpy.run_path(str(program), run_name="__main__")
-    got, expected = NUMBER.split(ours.stdout), NUMBER.split(capsys.readouterr().out)
+    assert_same(ours, capsys.readouterr().out)
 
+
+@pytest.mark.parametrize("record", RECORDED, ids=lambda path: path.stem)
+def test_a_program_that_needs_torchvision_prints_what_it_did_there(record, tmp_path):
+    write_pictures(tmp_path / "data")
+    assert_same(printed_without_pytorch(record.with_suffix(".py"), tmp_path), record.read_text())
+
+
+def write_pictures(root):
+    """The embedded digits, enlarged to 28 × 28, stand in for both of torchvision's data sets."""
+    X, y = tg.datasets.digits()
+    images = np.pad(np.kron(X[:400].numpy().reshape(-1, 8, 8), np.full((3, 3), 15)), [(0, 0), (2, 2), (2, 2)])
+    arrays = images[:300], y[:300].numpy(), images[300:], y[300:400].numpy()
+    for folder in root / "MNIST/raw", root / "FashionMNIST/raw":
+        folder.mkdir(parents=True)
+        for name, array in zip(tg.datasets.idx.NAMES, arrays, strict=True):
+            header = struct.pack(f">4B{array.ndim}I", 0, 0, 8, array.ndim, *array.shape)
+            (folder / name).write_bytes(header + array.astype(np.uint8).tobytes())
+
+
+def assert_same(ours, theirs):
+    got, expected = NUMBER.split(ours), NUMBER.split(theirs)
     assert got[::2] == expected[::2]
     assert len(expected[1::2]) >= 5
-    for mine, theirs in zip(got[1::2], expected[1::2], strict=True):
-        assert float(mine) == pytest.approx(float(theirs), rel=1e-4, abs=1.01 * last_digit(theirs))
+    for mine, number in zip(got[1::2], expected[1::2], strict=True):
+        assert float(mine) == pytest.approx(float(number), rel=1e-4, abs=1.01 * last_digit(number))
 
 
 def last_digit(number):
