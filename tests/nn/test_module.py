@@ -136,6 +136,8 @@ def test_a_lazy_layer_loads_and_trains():
     lazy, trained = nn.LazyLinear(3), nn.Linear(2, 3)
     optimizer = tg.optim.SGD(lazy.parameters(), lr=1)
     assert repr(lazy.weight) == "<UninitializedParameter>"
+    lazy.load_state_dict(nn.LazyLinear(3).state_dict())
+    assert repr(lazy.weight) == "<UninitializedParameter>"
     lazy.load_state_dict(trained.state_dict())
     lazy(tg.zeros(2)).sum().backward()
     optimizer.step()

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import ops
 from ..ops import Array, Op
-from ..tensor import Lost, Node, Parents, Shares, StepFunction, Tensor, array_of, node_of
+from ..tensor import Lost, Node, Parents, Shares, StepFunction, Tensor, array_of, modes, node_of
 from ..tensor.errors import users_line
 from ..tensor.modes import Gradients, Watcher, mode
 
@@ -33,11 +33,11 @@ class detect_anomaly:
 class set_detect_anomaly:
     """Turn anomaly detection on or off from now on or, used in a `with`, until the block ends."""
 
-    def __init__(self, enabled: bool) -> None:
-        self.outer = others = mode.watcher
+    def __init__(self, mode: bool) -> None:
+        self.outer = others = modes.mode.watcher
         while isinstance(others, _Watcher):
             others = others.replaced
-        mode.watcher = _Watcher(others) if enabled else others
+        modes.mode.watcher = _Watcher(others) if mode else others
 
     def __enter__(self) -> None:
         pass

@@ -46,9 +46,6 @@ class _Container(Module):
 
 
 class _List(_Container):
-    def __init__(self, items: Iterable[Any] | None = None) -> None:
-        self.extend(items or ())
-
     def __iter__(self) -> Iterator[Any]:
         return iter(self._items().values())
 
@@ -61,13 +58,13 @@ class _List(_Container):
     def __delitem__(self, index: Any) -> None:
         self._edit(operator.delitem, index)
 
-    def insert(self, index: int, item: Any) -> Self:
+    def insert(self, index: int, item: Any, /) -> Self:
         return self._edit(list.insert, index, self._checked(item))
 
-    def append(self, item: Any) -> Self:
+    def append(self, item: Any, /) -> Self:
         return self.extend([item])
 
-    def extend(self, items: Iterable[Any]) -> Self:
+    def extend(self, items: Iterable[Any], /) -> Self:
         free = (name for name in map(str, itertools.count(len(self))) if name not in vars(self))
         for item in list(items):
             self._put(next(free), item)
@@ -85,9 +82,6 @@ class _List(_Container):
 
 
 class _Dict(_Container):
-    def __init__(self, items: Any = None) -> None:
-        self.update(items or {})
-
     def __iter__(self) -> Iterator[str]:
         return iter(self._items())
 
@@ -109,7 +103,7 @@ class _Dict(_Container):
     def items(self) -> Iterable[tuple[str, Any]]:
         return self._items().items()
 
-    def update(self, items: Any) -> None:
+    def update(self, items: Any, /) -> None:
         # PyTorch sorts a plain dict of parameters, which decides the order of parameters().
         for key, item in (
             sorted(items.items()) if self._kind is Parameter and type(items) is dict else dict(items).items()
@@ -141,7 +135,7 @@ class ModuleList(_List):
     """A list of layers. A plain list is found too; this one also works in PyTorch."""
 
     def __init__(self, modules: Iterable[Module] | None = None) -> None:
-        super().__init__(modules)
+        self.extend(modules or ())
 
     def _child_lines(self) -> list[str]:
         lines, start = [], 0
@@ -155,14 +149,23 @@ class ModuleList(_List):
 class ModuleDict(_Dict):
     """Layers by name."""
 
+    def __init__(self, modules: Any = None) -> None:
+        self.update(modules or {})
+
 
 class ParameterList(_List):
     """A list of parameters."""
 
     _kind = Parameter
 
+    def __init__(self, values: Iterable[Tensor] | None = None) -> None:
+        self.extend(values or ())
+
 
 class ParameterDict(_Dict):
     """Parameters by name."""
 
     _kind = Parameter
+
+    def __init__(self, parameters: Any = None) -> None:
+        self.update(parameters or {})

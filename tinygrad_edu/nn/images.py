@@ -115,6 +115,7 @@ class MaxPool2d(Module):
 class AvgPool2d(Module):
     """The mean of each window."""
 
+    divisor_override = fixed("divisor_override", None, "Scale the output yourself.")
     _shown = "kernel_size={kernel_size}, stride={stride}, padding={padding}"
 
     def __init__(

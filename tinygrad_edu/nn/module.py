@@ -190,6 +190,8 @@ class Module(Holder):
         with no_grad():
             for key, value in shared.items():
                 if isinstance(tensor := own[key], Uninitialized):
+                    if value.shape == (0,):  # it was saved before its first input too
+                        continue
                     tensor.materialize(tuple(value.shape))
                 tensor.copy_(value)
         return keys

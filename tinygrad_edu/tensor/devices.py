@@ -34,4 +34,5 @@ def get_default_device() -> device:
     return CPU
 
 
-set_default_device = check_device
+def set_default_device(device: Any) -> None:
+    check_device(device)

@@ -29,9 +29,9 @@ def embedding(input: Tensor, weight: Tensor, padding_idx: int | None = None) -> 
     return rows.where((tokens != padding_idx % len(weight))[..., None], rows.detach())
 
 
-def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
+def one_hot(input: Tensor, num_classes: int = -1) -> Tensor:
     """For each label, a row of zeros with a 1 at that position."""
-    labels = as_tensor(tensor)
+    labels = as_tensor(input)
     if num_classes == -1 and not labels.numel():
         raise ShapeError("With no labels, the number of classes cannot be inferred. Pass num_classes.")
     classes = int(labels.max()) + 1 if num_classes == -1 else num_classes

@@ -126,8 +126,8 @@ class Maths(Base):
             raise ShapeError(f"A triangle needs a matrix, not shape {self._array.shape}. Reshape it first.")
         return np.tri(self.shape[-2], self.shape[-1], diagonal, bool)
 
-    def dot(self, other: Any) -> Any:
-        return self._product("dot", other, 1, 1)
+    def dot(self, tensor: Any) -> Any:
+        return self._product("dot", tensor, 1, 1)
 
     def mv(self, vec: Any) -> Any:
         return self._product("mv", vec, 2, 1)
