@@ -3,6 +3,7 @@
 import importlib
 import json
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +15,10 @@ from timing import times
 def measure(peer, name, scale, seconds, reference):
     """The first peer to come saves its loss and gradients. Any other is timed only if it equals them."""
     module, package = PEERS[peer]
-    built = importlib.import_module(f"peers.{module}").build(
-        problem(name, float(scale)), importlib.import_module(package)
-    )
+    build, timed = importlib.import_module(f"peers.{module}").build, problem(name, float(scale))
+    # In float32, rounding can tip a near tie in pooling, and send a gradient to another pixel.
+    checked = replace(timed, dtype="float64") if timed.example else timed
+    built = build(checked, importlib.import_module(package))
     if not built:
         return []
     step, gradients = built
@@ -25,10 +27,12 @@ def measure(peer, name, scale, seconds, reference):
     if not Path(reference).exists():
         np.savez(reference, *results)
     # A bias before a batch norm has a gradient of 0, of which each peer computes only its own rounding error.
-    rounding = 1e-5 * max(np.abs(gradient).max() for gradient in results[1:])
+    rounding = 1e-12 * max(np.abs(gradient).max() for gradient in results[1:])
     for got, want in zip(results, np.load(reference).values(), strict=True):
         if got.shape != want.shape or not np.abs(got - want).max() <= 1e-3 * np.abs(want).max() + rounding:
             sys.exit(f"{peer} does not compute the same loss and gradients on {name}, so it is not timed.")
+    if checked is not timed:
+        step, _ = build(timed, importlib.import_module(package))
     return times(step, float(seconds))
 
 

@@ -18,6 +18,7 @@ class Problem:
     classes: int = 28
     steps: int = 35
     example: tuple[int, ...] = ()  # the shape of one input, for the kinds in peers/networks.py
+    dtype: str = "float32"  # of those inputs
 
     def arrays(self):
         """X, y and the list of weights."""
@@ -25,7 +26,7 @@ class Problem:
         if self.kind == "scalar":
             return None, None, [np.float32(0.99), np.float32(0.01)]
         if self.example:  # these networks draw their own weights
-            return rng.normal(size=(n, *self.example)).astype(np.float32), rng.integers(c, size=n), None
+            return rng.normal(size=(n, *self.example)).astype(self.dtype), rng.integers(c, size=n), None
         gates = {"loop": 1, "RNN": 1, "GRU": 3, "LSTM": 4}.get(self.kind, 0)
         shapes = {
             "logistic": [(1, d), (1,)],
@@ -60,8 +61,12 @@ FURTHER = {
     "lstm-96": Problem("nn.LSTM, 96 hidden", "LSTM", 0.75, hidden=96),
     "lstm-256": Problem("nn.LSTM, 256 hidden", "LSTM", 0.6, hidden=256),
     "lenet": Problem("LeNet, batch 128", "lenet", 0.5, batch=128, classes=10),
-    "cnn-28": Problem("two conv blocks, 48 × 1 × 28 × 28", "blocks", 0.9, 48, hidden=16, example=(1, 28, 28)),
-    "cnn-64": Problem("two wide conv blocks, 4 × 3 × 64 × 64", "blocks", 0.9, 4, hidden=48, example=(3, 64, 64)),
+    "cnn-28": Problem(
+        "two conv blocks, 48 × 1 × 28 × 28", "blocks", 0.9, 48, hidden=16, classes=10, example=(1, 28, 28)
+    ),
+    "cnn-64": Problem(
+        "two wide conv blocks, 4 × 3 × 64 × 64", "blocks", 0.9, 4, hidden=48, classes=10, example=(3, 64, 64)
+    ),
     "transformer": Problem("transformer block, width 96, 12 × 48 tokens", "transformer", 1, 12, example=(48, 96)),
     "vgg": Problem("VGG, 4 × 1 × 224 × 224", "vgg", 0.6, 4, classes=10, example=(1, 224, 224)),
     "alexnet": Problem("AlexNet, 4 × 1 × 224 × 224", "alexnet", 0.6, 4, classes=10, example=(1, 224, 224)),

@@ -40,7 +40,7 @@ def model(problem, T, X, y, weights):
         return [*rnn.parameters(), *head.parameters()], lambda: F.cross_entropy(head(rnn(X)[0]).reshape(-1, c), y)
     if problem.kind in NETWORKS:
         T.manual_seed(0)
-        net = nn.Sequential(*NETWORKS[problem.kind](nn, problem))
+        net = nn.Sequential(*NETWORKS[problem.kind](nn, problem)).to(X.dtype)
     elif problem.kind == "lenet":
         stages = [nn.Conv2d(1, 6, 5, padding=2), nn.Sigmoid(), nn.AvgPool2d(2)]
         stages += [nn.Conv2d(6, 16, 5), nn.Sigmoid(), nn.AvgPool2d(2), nn.Flatten()]

@@ -30,7 +30,7 @@ def test_every_layer_loss_and_model_has_a_case():
 
 
 # How many gradients to corrupt, of the ops that have one function for them all.
-TOGETHER = {"cat": 2, "stack": 2, "rnn": 3, "gru": 4, "lstm": 4}
+TOGETHER = {"cat": 2, "stack": 2, "rnn": 3, "gru": 4, "lstm": 4, "normalise": 3}
 RULES = [
     (name, i)
     for name, op in ops.BUILT_IN.items()
@@ -71,7 +71,7 @@ def test_a_staircase_that_passes_its_gradient_on_is_caught(name, monkeypatch):
         CASES[name].run(25, shrink=False)
 
 
-@pytest.mark.parametrize("case, name", [("MLP", "linear"), ("LayerNorm", "sqrt"), ("composition", "mul")])
+@pytest.mark.parametrize("case, name", [("MLP", "linear"), ("GELU", "normal_cdf"), ("composition", "mul")])
 def test_a_corrupted_rule_is_named_from_inside_a_larger_graph(case, name, monkeypatch):
     op = ops.BUILT_IN[name]
     monkeypatch.setattr(op, "rules", corrupted(op.rules, 0, 1.001))

@@ -68,8 +68,8 @@ class _Watcher(Relay):
         if node := node_of(result):
             node.line = line
         made = worst(result)
-        # An infinity that was put in on purpose, as a mask or padding is, may be passed along.
-        if made == "NaN" or (made and op is not ops.unfold and not any(map(worst, inputs))):
+        # An infinity that was put in on purpose, as a mask is, may be passed along.
+        if made == "NaN" or (made and not any(map(worst, inputs))):
             verb = "was given" if "NaN" in map(worst, inputs) else "made"
             raise AnomalyError(f"{op.name} {verb} {made} in the forward pass, at\n{line}\n{advice(op, inputs)}")
 

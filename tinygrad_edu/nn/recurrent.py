@@ -47,11 +47,11 @@ class _Recurrent(Module):
         assert w_ih is not None
         if self.gates == 3:  # the GRU's reset gate scales b_hh, so the two biases stay apart
             b_hh = b_hh if self.bias else zeros(len(w_ih), dtype=w_ih.dtype)
-            return [ops.gru(F.linear(x, w_ih, b_ih), *state, w_hh, b_hh)[0]]
+            return [ops.gru(F.linear(x, w_ih, b_ih), *state, w_hh, b_hh)[0].mT.contiguous()]
         projected = F.linear(x, w_ih, None if b_ih is None else b_ih + b_hh)
         if self.gates == 4:
             out = ops.lstm(projected, *state, w_hh)
-            return [out[0], out[1]]
+            return [out[0].mT.contiguous(), out[1].mT]
         return [ops.rnn(projected, *state, w_hh, nonlinearity=self.nonlinearity)]
 
     def _state_parts(self, hx: Any, shape: tuple[int, ...], like: Tensor) -> list[Tensor]:

@@ -21,10 +21,11 @@ from .elementwise import (
     where,
 )  # fmt: skip
 from .exponentials import log_softmax, logsumexp, softmax
-from .images import Window, conv2d, fold, unfold
+from .images import Window, conv2d, fold, max_pool2d, unfold
 from .indexing import Hole, Patch, add_at, assign, dense, index, scatter_add
 from .losses import bce, bce_with_logits, cross_entropy, mean_bce_with_logits, mean_cross_entropy
 from .matrices import linear, matmul
+from .normalisation import mean_product, normalise
 from .recurrent import gru, lstm, rnn
 from .reductions import amax, amin, cumsum, is_long_sum, mean, norm, prod, sum
 from .shapes import along, cat, expand, permute, reshape, stack

@@ -1,4 +1,4 @@
-"""Sliding windows over images of shape (batch, channels, height, width), and convolution.
+"""Sliding windows over images of shape (batch, channels, height, width): convolution and max pooling.
 
 Results keep the batch innermost in memory. The copies below then move long runs of numbers,
 where a row of a small image would be too short for NumPy to get up to speed.
@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from ..core import Array, Op
+from .indexing import scatter_add
 from .shapes import permute, reshape
 
 Pair: TypeAlias = tuple[int, int]
@@ -64,12 +65,12 @@ def _uncolumns(columns: Array, shape: tuple[int, ...]) -> Array:
     return _batch_first(reshape(columns, shape=(*shape[1:], shape[0])))
 
 
-def _unfold(x: Array, window: Window, fill: float = 0) -> Array:
-    """Every window of x, as (batch, channels, cells, down, across). The padding holds `fill`."""
+def _unfold(x: Array, window: Window) -> Array:
+    """Every window of x, as (batch, channels, cells, down, across). The padding holds zeros."""
     padded = x
     if window.padded(x.shape) != x.shape or x.strides[0] != x.itemsize:
         padded = _empty(window.padded(x.shape), x.dtype)
-        padded[...] = fill
+        padded[...] = 0
         padded[window.inside(x.shape)] = x
     out = _empty((*x.shape[:2], math.prod(window.size), *window.stops(x.shape)), x.dtype)
     for cell, pixels in enumerate(window.cells(x.shape)):
@@ -104,19 +105,50 @@ def _image_rule(grad: Array, out: Array, x: Array, weight: Array, bias: Array, w
 
 
 def _weight_rule(grad: Array, out: Array, x: Array, weight: Array, bias: Array, window: Window, groups: int) -> Array:
-    return reshape(_columns(grad, groups) @ _columns(unfold(x, window=window), groups).mT, shape=weight.shape)
+    transposed = _columns(unfold(x, window=window), groups) @ _columns(grad, groups).mT  # faster this way round
+    return reshape(transposed.mT, shape=weight.shape)
 
 
 def _bias_rule(grad: Array, out: Array, x: Array, weight: Array, bias: Array, window: Window, groups: int) -> Array:
     return _columns(grad, 1)[0].sum(axis=1)
 
 
+def _visits(window: Window, image: tuple[int, ...]) -> Array:
+    """The pixel that each cell of each window lies on. Pixels are numbered from the end: −1 is the last."""
+    numbers = _unfold(np.arange(-math.prod(image[2:]), 0).reshape(1, 1, *image[2:]), window)[0, 0]
+    # A cell in the padding, where there is a 0, repeats the window's first pixel. That changes no maximum.
+    return np.where(numbers == 0, numbers.min(axis=0), numbers)
+
+
+def _candidates(x: Array, visits: Array) -> Array:
+    """The values of those pixels, as (channels, cells, down, across, batch)."""
+    batch, channels, height, width = x.shape
+    return np.take(_columns(x, 1).reshape(channels, height * width, batch), visits, axis=1)
+
+
+def _max_pool(x: Array, window: Window) -> Array:
+    return _batch_first(_candidates(x, _visits(window, x.shape)).max(axis=1))
+
+
+def _winners(x: Array, window: Window) -> Array:
+    """Where the largest pixel of each window lies, if x's columns are read as one list. In a tie, the first wins."""
+    visits, (batch, channels, height, width) = _visits(window, x.shape), x.shape
+    values = _candidates(x, visits)
+    is_largest = (values == values.max(axis=1, keepdims=True)) | np.isnan(values)
+    size = height * width * batch  # of a channel
+    from_end = (visits[..., None] * batch + np.arange(batch)).astype(np.min_scalar_type(-size))
+    return size * np.arange(1, channels + 1).reshape(-1, 1, 1, 1) + (is_largest * from_end).min(axis=1)
+
+
+def _max_pool_rule(grad: Array, out: Array, x: Array, window: Window) -> Array:
+    places = winners(x, window=window).reshape(-1)
+    return _uncolumns(scatter_add(_columns(grad, 1).reshape(-1), places, shape=(math.prod(x.shape),)), x.shape)
+
+
+winners = Op("winners", _winners, None)
+max_pool2d = Op("max_pool2d", _max_pool, [_max_pool_rule], "grad, at the largest pixel of each window", integers=True)
 unfold: Op = Op(
-    "unfold",
-    _unfold,
-    [lambda grad, out, x, window, fill=0: fold(grad, window=window, shape=x.shape)],
-    "fold(grad)",
-    integers=True,
+    "unfold", _unfold, [lambda grad, out, x, window: fold(grad, window=window, shape=x.shape)], "fold(grad)"
 )
 fold: Op = Op("fold", _fold, [lambda grad, out, x, window, shape: unfold(grad, window=window)], "unfold(grad)")
 conv2d = Op(

@@ -5,7 +5,9 @@ the rules, dh is the gradient that the later steps send back to the state.
 
 The GRU and the LSTM return their gates beside their states, stacked along a new first dim, so that
 the rules need not work them out again. Like any other output, a gate can have a gradient of its
-own. It is zero, except in a second derivative.
+own. It is zero, except in a second derivative. These two ops work with a column for each example,
+and return (kinds of value, steps, hidden, batch). Each gate is then one block of memory, and the
+products are faster that way round.
 """
 
 from typing import Any
@@ -22,15 +24,19 @@ def _stacked(steps: list[Array]) -> Array:
 
 
 def _by_kind(steps: list[tuple[Array, ...]]) -> Array:
-    """From the values of each step to an array of shape (kinds of value, steps, batch, hidden)."""
+    """From the values of each step to an array of shape (kinds of value, steps, hidden, batch)."""
     values = [value for kind in zip(*steps, strict=True) for value in kind]
     return cat(*values, dim=0).reshape(len(steps[0]), len(steps), *values[0].shape)
 
 
-def _gates(z: Array, count: int) -> list[Array]:
-    """The columns of z, cut into equal parts."""
-    size = z.shape[1] // count
-    return [z[:, gate * size : (gate + 1) * size] for gate in range(count)]
+def _gates(z: Array, count: int) -> Array:
+    """The rows of z, cut into equal parts."""
+    return z.reshape(count, z.shape[0] // count, z.shape[1])
+
+
+def _like_x(backwards: list[Array]) -> Array:
+    """From the columns of each step, the last step first, to an array of shape (steps, batch, features)."""
+    return cat(*backwards[::-1], dim=1).T.reshape(len(backwards), *backwards[0].shape[::-1])
 
 
 def _weight_gradient(d: Array, first: Array, states: Array) -> Array:
@@ -64,10 +70,10 @@ def _rnn_rules(grad: Array, out: Array, x: Array, h: Array, weight: Array, nonli
 
 
 def _gru(x: Array, h: Array, weight: Array, bias: Array) -> Array:
-    steps = []
+    h, steps = h.T, []
     for t in range(x.shape[0]):
-        x_r, x_z, x_n = _gates(x[t], 3)
-        h_r, h_z, h_n = _gates(h @ weight.T + bias, 3)
+        x_r, x_z, x_n = _gates(x[t].T, 3)
+        h_r, h_z, h_n = _gates(weight @ h + bias[:, None], 3)
         r = sigmoid(x_r + h_r)
         z = sigmoid(x_z + h_z)
         n = np.tanh(x_n + r * h_n)
@@ -80,7 +86,7 @@ def _gru_rules(grad: Array, out: Array, x: Array, h: Array, weight: Array, bias:
     dh: Array = 0
     dxs, dfrom_hs = [], []
     for t in reversed(range(x.shape[0])):
-        before = out[0, t - 1] if t else h
+        before = out[0, t - 1] if t else h.T
         _, r, z, n, h_n = out[:, t]
         own_dh, own_dr, own_dz, own_dn, own_dh_n = grad[:, t]
         dh = own_dh + dh
@@ -88,21 +94,22 @@ def _gru_rules(grad: Array, out: Array, x: Array, h: Array, weight: Array, bias:
         dn = (own_dn + dh * (1 - z)) * (1 - n * n)
         dz = (own_dz + dh * (before - n)) * z * (1 - z)
         dr = (own_dr + dn * h_n) * r * (1 - r)
-        dxs.append(cat(dr, dz, dn, dim=1))
-        dfrom_hs.append(cat(dr, dz, own_dh_n + dn * r, dim=1))
-        dh = dh * z + dfrom_hs[-1] @ weight
-    dfrom_h = _stacked(dfrom_hs[::-1])
-    return [_stacked(dxs[::-1]), dh, _weight_gradient(dfrom_h, h, out[0]), dfrom_h]
+        dxs.append(cat(dr, dz, dn, dim=0))
+        dfrom_hs.append(cat(dr, dz, own_dh_n + dn * r, dim=0))
+        dh = dh * z + weight.T @ dfrom_hs[-1]
+    dfrom_h = _like_x(dfrom_hs)
+    return [_like_x(dxs), dh.T, _weight_gradient(dfrom_h, h, out[0].mT), dfrom_h]
 
 
 # c′ = f·c + i·g and h′ = o·tanh(c′), with an input gate i, a forget gate f, a candidate g and an output gate o
 
 
 def _lstm(x: Array, h: Array, c: Array, weight: Array) -> Array:
-    steps = []
+    h, c, steps = h.T, c.T, []
     for t in range(x.shape[0]):
-        z_i, z_f, z_g, z_o = _gates(x[t] + h @ weight.T, 4)
-        i, f, g, o = sigmoid(z_i), sigmoid(z_f), np.tanh(z_g), sigmoid(z_o)
+        z = _gates(weight @ h + x[t].T, 4)
+        i, f, _, o = sigmoid(z)
+        g = np.tanh(z[2])
         c = f * c + i * g
         h = o * np.tanh(c)
         steps.append((h, c, i, f, g, o))
@@ -114,7 +121,7 @@ def _lstm_rules(grad: Array, out: Array, x: Array, h: Array, c: Array, weight: A
     dc: Array = 0
     dxs = []
     for t in reversed(range(x.shape[0])):
-        cell_before = out[1, t - 1] if t else c
+        cell_before = out[1, t - 1] if t else c.T
         _, cell, i, f, g, o = out[:, t]
         own_dh, own_dc, own_di, own_df, own_dg, own_do = grad[:, t]
         shown = np.tanh(cell)
@@ -125,11 +132,11 @@ def _lstm_rules(grad: Array, out: Array, x: Array, h: Array, c: Array, weight: A
         df = (own_df + dc * cell_before) * f * (1 - f)
         dg = (own_dg + dc * i) * (1 - g * g)
         do = (own_do + dh * shown) * o * (1 - o)
-        dxs.append(cat(di, df, dg, do, dim=1))
-        dh = dxs[-1] @ weight
+        dxs.append(cat(di, df, dg, do, dim=0))
+        dh = weight.T @ dxs[-1]
         dc = dc * f
-    dx = _stacked(dxs[::-1])
-    return [dx, dh, dc, _weight_gradient(dx, h, out[0])]
+    dx = _like_x(dxs)
+    return [dx, dh.T, dc.T, _weight_gradient(dx, h, out[0].mT)]
 
 
 rnn = Op("rnn", _rnn, _rnn_rules, "grad, carried back through time")

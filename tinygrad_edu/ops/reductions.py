@@ -20,7 +20,7 @@ def align(reduced: Array, x: Array, dims: Dims) -> Array:
     return reshape(reduced, shape=tuple(1 if dim in dims else n for dim, n in enumerate(x.shape)))
 
 
-def _count(x: Array, dims: Dims) -> int:
+def count(x: Array, dims: Dims) -> int:
     return math.prod(map(x.shape.__getitem__, dims))
 
 
@@ -42,7 +42,7 @@ def _narrowed(result: Array, x: Array) -> Array:
 
 def _rounds_little(x: Array, dims: Dims) -> bool:
     """Can the sum be left to x's own dtype? If not, it is worked out in 64 bits."""
-    return x.dtype == np.float64 or (x.dtype == np.float32 and (x.size <= LONG or _count(x, dims) <= LONG))
+    return x.dtype == np.float64 or (x.dtype == np.float32 and (x.size <= LONG or count(x, dims) <= LONG))
 
 
 def _sum(x: Array, dims: Dims, keepdim: bool) -> Array:
@@ -53,8 +53,8 @@ def _sum(x: Array, dims: Dims, keepdim: bool) -> Array:
 
 def _mean(x: Array, dims: Dims, keepdim: bool) -> Array:
     if _rounds_little(x, dims):
-        return x.sum(axis=dims, keepdims=keepdim) / _count(x, dims)
-    return _narrowed(x.sum(axis=dims, keepdims=keepdim, dtype=_wide(x)) / _count(x, dims), x)
+        return x.sum(axis=dims, keepdims=keepdim) / count(x, dims)
+    return _narrowed(x.sum(axis=dims, keepdims=keepdim, dtype=_wide(x)) / count(x, dims), x)
 
 
 def _sum_rule(grad: Array, out: Array, x: Array, dims: Dims, keepdim: bool) -> Array:
@@ -62,7 +62,7 @@ def _sum_rule(grad: Array, out: Array, x: Array, dims: Dims, keepdim: bool) -> A
 
 
 def _mean_rule(grad: Array, out: Array, x: Array, dims: Dims, keepdim: bool) -> Array:
-    return _sum_rule(grad / (_count(x, dims) or 1), out, x, dims, keepdim)
+    return _sum_rule(grad / (count(x, dims) or 1), out, x, dims, keepdim)
 
 
 def _cumsum(x: Array, dim: int) -> Array:
@@ -100,7 +100,7 @@ def _prod(x: Array, dims: Dims, keepdim: bool) -> Array:
 def _prod_rule(grad: Array, out: Array, x: Array, dims: Dims, keepdim: bool) -> Array:
     order = (*dims, *(dim for dim in range(x.ndim) if dim not in dims))
     moved = permute(x, dims=order)
-    others = _others(reshape(moved, shape=(_count(x, dims), *moved.shape[len(dims) :])))
+    others = _others(reshape(moved, shape=(count(x, dims), *moved.shape[len(dims) :])))
     others = permute(reshape(others, shape=moved.shape), dims=tuple(map(order.index, range(x.ndim))))
     return align(grad, x, dims) * others
 

@@ -44,7 +44,8 @@ class Node(core.Node):
             self._require_broadcast(tuple(grad.shape), tuple(shape))
         if grad.dtype == np.float64 or not ops.is_long_sum(grad, shape):
             return core.Node.undo_broadcast(self, grad, shape)
-        return core.Node.undo_broadcast(self, grad.astype(np.float64), shape).astype(grad.dtype)
+        kept = (1,) * (grad.ndim - len(shape)) + tuple(shape)
+        return ops.sum(grad, dims=tuple(dim for dim, n in enumerate(kept) if n == 1), keepdim=True).reshape(shape)
 
     def _require_broadcast(self, given: tuple[int, ...], wanted: tuple[int, ...]) -> None:
         """An axis may be summed away only if the output, or another input, had that size in that place."""

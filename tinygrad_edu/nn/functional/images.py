@@ -63,12 +63,7 @@ def max_pool2d(
     input: Tensor, kernel_size: Any, stride: Any = None, padding: Any = 0, dilation: Any = 1, ceil_mode: bool = False
 ) -> Any:
     window = _pool_window(input, kernel_size, stride, padding, dilation, ceil_mode)
-    lowest = -math.inf if input.is_floating_point() else np.iinfo(input.dtype.dtype).min
-
-    def pool(x: Tensor) -> Any:
-        return ops.amax(ops.unfold(x, window=window, fill=lowest), dims=(2,), keepdim=False, first=True)
-
-    return _batched(pool, input, window)
+    return _batched(lambda x: ops.max_pool2d(x, window=window), input, window)
 
 
 def avg_pool2d(
@@ -84,10 +79,10 @@ def avg_pool2d(
     if window.padding == counted:
         return _batched(lambda x: ops.unfold(x, window=window).mean(2), input, window)
     sums = _batched(lambda x: ops.unfold(x, window=window).sum(2), input, window)
+    # Each sum is divided by how many of its pixels count, which is the same sum over an image of ones.
     ones = np.ones(window._replace(padding=counted).padded((1, 1, *input.shape[-2:])), input.dtype)
-    return sums / ops.unfold(ones, window=window._replace(padding=tuple(np.subtract(window.padding, counted))))[
-        0, 0
-    ].sum(0)
+    beyond = window._replace(padding=tuple(np.subtract(window.padding, counted)))
+    return sums / ops.unfold(ones, window=beyond)[0, 0].sum(0)
 
 
 def adaptive_avg_pool2d(input: Tensor, output_size: Any) -> Any:

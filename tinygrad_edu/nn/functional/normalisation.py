@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ... import ops
 from ...tensor import Tensor
 from ...tensor.errors import ShapeError
 from ...tensor.methods.base import sizes
@@ -13,8 +14,9 @@ def layer_norm(input: Tensor, normalized_shape: Any, weight: Any = None, bias: A
     shape = sizes([normalized_shape])
     if input.shape[-len(shape) :] != shape:
         raise ShapeError(f"An input of shape {tuple(input.shape)} must end in normalized_shape, which is {shape}.")
-    _, centred, variance = _moments(input, tuple(range(-len(shape), 0)))
-    return _rescale(centred, variance + eps, weight, bias)
+    out = ops.normalise(input, 1, 0, dims=tuple(range(input.ndim - len(shape), input.ndim)), eps=eps)
+    out = out if weight is None else out * weight
+    return out if bias is None else out + bias
 
 
 def batch_norm(
@@ -35,31 +37,23 @@ def batch_norm(
             "An input of shape {} must have its channels, {}, along dim 1. Check num_features.".format(*shapes)
         )
 
-    def per_channel(x: Any) -> Any:
-        return x if x is None or input.ndim == 2 else x.reshape(-1, *[1] * (input.ndim - 2))
+    def per_channel(x: Any, default: Any = None) -> Any:
+        return default if x is None else x.reshape(-1, *[1] * (input.ndim - 2))
 
+    weight, bias = per_channel(weight, 1), per_channel(bias, 0)
     if not training:
-        centred, variance = input - per_channel(running_mean), per_channel(running_var)
-    elif (n := input.numel() // input.shape[1]) < 2:
+        return (input - per_channel(running_mean)) * (weight / (per_channel(running_var) + eps).sqrt()) + bias
+    if (n := input.numel() // input.shape[1]) < 2:
         raise ValueError(
             f"Batch normalisation needs more than one value per channel to train, but got shape {tuple(input.shape)}. "
             "Call model.eval() to predict, or pass drop_last=True to the DataLoader."
         )
-    else:
-        mean, centred, variance = _moments(input, (0, *range(2, input.ndim)))
-        if running_mean is not None:
-            with no_grad():
-                running_mean += momentum * (mean.flatten() - running_mean)
-                running_var += momentum * (variance.flatten() * (n / (n - 1)) - running_var)
-    return _rescale(centred, variance + eps, per_channel(weight), per_channel(bias))
-
-
-def _moments(x: Tensor, dims: tuple[int, ...]) -> tuple[Tensor, Tensor, Tensor]:
-    mean = x.mean(dims, keepdim=True)
-    centred = x - mean  # first, since E[x²] − E[x]² loses every digit when the mean is large
-    return mean, centred, (centred * centred).mean(dims, keepdim=True)
-
-
-def _rescale(centred: Tensor, variance: Tensor, weight: Any, bias: Any) -> Any:
-    out = centred * (variance.rsqrt() if weight is None else variance.rsqrt() * weight)
-    return out if bias is None else out + bias
+    dims = (*range(2, input.ndim), 0)  # the batch comes last, as it does in memory after a convolution
+    if running_mean is not None:
+        with no_grad():
+            mean = input.mean(dims, keepdim=True)
+            centred = input - mean
+            variance = ops.mean_product(centred, centred, dims) * (n / (n - 1))
+            running_mean += momentum * (mean.flatten() - running_mean)
+            running_var += momentum * (variance.flatten() - running_var)
+    return ops.normalise(input, weight, bias, dims=dims, eps=eps)

@@ -144,12 +144,24 @@ def _window(draw: Draw) -> tuple[ops.Window, tuple[int, ...]]:
 
 def _unfold(draw: Draw) -> Call:
     window, shape = _window(draw)
-    return Call(draw(tensors(shape)), window=window, fill=draw(one_of(0, 1.5)))
+    return Call(draw(tensors(shape)), window=window)
 
 
 def _fold(draw: Draw) -> Call:
     window, shape = _window(draw)
     return Call(draw(tensors(ops.unfold(np.zeros(shape), window=window).shape)), window=window, shape=shape)
+
+
+def _max_pool2d(draw: Draw) -> Call:
+    window, shape = _window(draw)
+    return Call(draw(tensors(shape)), window=window._replace(padding=((0, 0), (0, 0))))  # MaxPool2d's case has padding
+
+
+def _normalise(draw: Draw) -> Call:
+    x = draw(tensors(shapes(1, min_side=1)))
+    dims = tuple(draw(st.permutations(range(x.ndim)))[: draw(one_of(1, 2, 3))])
+    groups = tuple(1 if dim in dims else size for dim, size in enumerate(x.shape))
+    return Call(x, draw(tensors(groups)), draw(tensors(groups)), dims=dims, eps=draw(one_of(0.1, 1e-5)))
 
 
 def _conv2d(draw: Draw) -> Call:
@@ -208,6 +220,8 @@ _CALLS: dict[str, Any] = {
     "unfold": _unfold,
     "fold": _fold,
     "conv2d": _conv2d,
+    "max_pool2d": _max_pool2d,
+    "normalise": _normalise,
     "rnn": _recurrent(gates=1),
     "gru": _recurrent(gates=3),
     "lstm": _recurrent(gates=4),
