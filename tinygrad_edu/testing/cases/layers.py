@@ -25,7 +25,7 @@ def build(name: str, seed: int, training: bool = True, *example: Any, **settings
         settings[key] = getattr(nn, settings[key])
     if "encoder_layer" in settings:
         settings["encoder_layer"] = nn.TransformerEncoderLayer(*settings["encoder_layer"])
-    if settings.get("num_layers") == 1:  # dropout acts between layers
+    if settings.get("num_layers") == 1 and "dropout" in settings:  # dropout acts between layers
         settings["dropout"] = 0
     layer: nn.Module = kind(*settings.pop("sizes", ()), **settings).train(training)
     if example:
