@@ -4,6 +4,7 @@ import functools
 import pickle
 import random
 import types
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -315,3 +316,37 @@ def test_a_right_op_that_draws_random_numbers_is_not_blamed():
             return grad * ctx.saved_tensors[0]
 
     assert failure(lambda x: HALVED(Jitter.apply(Jitter.apply(x))), leaf([0.5, 1.0])).op == "cube"
+
+
+# What is checked
+
+
+class Cubic(nn.Linear):
+    def forward(self, x):
+        return x @ HALVED(self.weight).T + self.bias
+
+
+@pytest.mark.parametrize("wrapped", [lambda model: lambda x: model(x).sum(), lambda model: model.forward])
+@pytest.mark.parametrize("tracked", [False, True])
+def test_parameters_are_checked_however_the_function_gets_them(wrapped, tracked):
+    report = failure(wrapped(Cubic(2, 1)), tg.randn(3, 2, requires_grad=tracked))
+    verdicts = {name.removeprefix("model."): verdict for name, verdict in report.verdicts.items()}
+    assert verdicts == {"weight": "failed", "bias": "passed"} | ({"x": "passed"} if tracked else {})
+    assert report.op == "cube"
+
+
+def test_a_leaf_that_only_the_graph_leads_to_is_checked():
+    weights = iter([leaf([1.0, 2.0])] * 10**4)
+    report = failure(lambda x: x * HALVED(next(weights)), leaf(3.0))
+    assert (report.verdicts, report.op) == ({"x": "passed", "leaf0": "failed"}, "cube")
+
+
+def test_other_threads_keep_their_default_dtype():
+    seen = set()
+
+    def func(x):
+        with ThreadPoolExecutor(1) as pool:
+            seen.add((tg.zeros(1).dtype, pool.submit(lambda: tg.zeros(1).dtype).result()))
+        return x * x
+
+    assert gradcheck(func, leaf(1.0)) and seen == {(tg.float64, tg.float32)}

@@ -274,3 +274,14 @@ def test_a_large_relu_network_is_checked_and_a_slight_fault_in_it_found():
     assert report and report.checked == 203_530
     small = nn.Sequential(nn.Linear(30, 40), nn.ReLU(), nn.Linear(40, 10))
     assert check(lambda m: op(np.tanh, HARD["ordinary"][1], 1.0001)(m(x[:, :30])), small).op == "mine"
+
+
+def test_a_step_too_short_to_move_a_saturated_tanh_is_not_trusted():
+    def inner(x):
+        return np.tanh(np.sqrt(2 / np.pi) * (x + 0.044715 * x**3))
+
+    def slope(x):
+        return (1 + inner(x) + x * (1 - inner(x) ** 2) * np.sqrt(2 / np.pi) * (1 + 3 * 0.044715 * x**2)) / 2
+
+    gelu = op(lambda x: x * (1 + inner(x)) / 2, slope)
+    assert [x for x in np.arange(-8, -4, 0.05) if check(gelu, leaf(x)).verdict == "failed"] == []

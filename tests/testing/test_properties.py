@@ -137,3 +137,16 @@ def test_inputs_are_guessed(func):
 def test_inputs_that_cannot_be_guessed_are_asked_for():
     with pytest.raises(TypeError, match="Say what it takes"):
         gradient_test(lambda x: x.reshape(7, 5))()
+
+
+@pytest.mark.parametrize("wrong", [lambda x: x + 0, lambda x: x.tanh().sum()])
+def test_a_reference_catches_a_right_gradient_of_the_wrong_function(wrong):
+    for reference in tg.tanh, np.tanh, lambda x: 1 - 2 / (np.exp(2 * x.astype(float)) + 1):
+        assert gradient_test(tg.tanh, reference=reference).case.run(4).checked
+    report = failure(gradient_test(wrong, reference=np.tanh))
+    assert "the reference's is" in report.headline
+    assert failure(replay(str(report), func=wrong, tanh=np.tanh)).headline == report.headline
+
+
+def test_a_mask_that_is_drawn_in_the_order_of_memory_is_no_fault():
+    assert check_call(nn.Dropout(), leaf(np.arange(1.0, 25).reshape(2, 3, 4))).checked == 24

@@ -111,7 +111,7 @@ def _load(path: Path) -> dict[str, Case]:
 def _own_op(item: Any) -> Any:
     if isinstance(item, type) and issubclass(item, Function) and hasattr(item, "forward"):
         return item.apply
-    return item if isinstance(item, Op) and item not in BUILT_IN.values() else None
+    return item if isinstance(item, Op) and item.rules and item not in BUILT_IN.values() else None
 
 
 def _told(error: BaseException) -> str:

@@ -42,7 +42,8 @@ def memory_fault(
             return [], "a gradient shares its memory with another tensor."
         return values + grads, None
 
-    found, fault = run(_scattered, False)
+    # Dropout draws its mask in the order of memory, so a function that draws numbers gets the gaps alone.
+    found, fault = run(_with_gaps if sandbox.drawn_from else lambda array: _with_gaps(array.T).T, False)
     if fault or not compare or all(map(_same, found, run(np.array, record)[0])):
         return fault
     if all(map(_same, found, run(np.array, False)[0])):
@@ -50,11 +51,9 @@ def memory_fault(
     return "the result depends on how the input is laid out in memory."
 
 
-def _scattered(array: Array) -> Array:
-    """The same numbers, stored column by column and with gaps."""
-    result = np.zeros((2, *array.shape), order="F")[0, ...]
-    result[...] = array
-    return result
+def _with_gaps(array: Array) -> Array:
+    """The same numbers, stored row by row in every other place."""
+    return np.stack([array, np.zeros_like(array)], axis=-1).copy("C")[..., 0]
 
 
 def _same(a: Array, b: Array) -> bool:

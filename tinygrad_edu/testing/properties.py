@@ -1,15 +1,17 @@
 """Turning a function, and strategies for its arguments, into a property test."""
 
+import contextlib
 import functools
-import math
-from collections.abc import Callable
+import random
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn
 
 import hypothesis
 import numpy as np
-from hypothesis import HealthCheck, Phase
+from hypothesis import Phase
 from hypothesis import strategies as st
+from hypothesis.errors import NoSuchExample, Unsatisfiable
 
 from ..autograd.checking import GradcheckError, NothingToCheck, Report
 from ..autograd.checking.api import check, tracked_in
@@ -38,83 +40,63 @@ class Case:
 
     code: str
     func: Callable[..., Any]
-    calls: st.SearchStrategy[Any] | None
+    calls: Any
     order: int = 2
     examples: int | None = None
     reference: Callable[..., Any] | None = None
     is_staircase: bool = False  # it has no slope but zero to confirm
+    corners: Sequence[Call] = ()  # examples that are always tried
+    notes: Sequence[str] = ()
 
     def run(self, examples: int | None = None, seed: int | None = None, shrink: bool = True) -> Outcome:
         """Check many examples. Raises GradcheckError for the simplest that fails."""
         __tracebackhide__ = True
-        calls, corners, notes = self.calls, [], []
-        if calls is None:
+        if self.calls is None:
             guess = Guess(self.func)
-            calls, corners, notes = guess.calls, guess.corners, guess.notes
-        examples = examples or self.examples or hypothesis.settings().max_examples
-        outcome, failure = self._search(calls, examples, seed, shrink)
-        # Shrinking cannot move a bad value to a smaller tensor, so look among smaller ones afresh.
-        while failure and shrink and _size(failure):
-            _, smaller = self._search(calls, 100, seed, shrink, limit=_size(failure))
-            if not smaller:
-                break
-            failure = smaller
+            return replace(self, calls=guess.calls, corners=guess.corners, notes=guess.notes).run(
+                examples, seed, shrink
+            )
+        outcome = Outcome(notes=list(self.notes))
+        failure = self._search(outcome, examples or self.examples or hypothesis.settings().max_examples, seed, shrink)
         if failure:
-            self._fail(failure, notes)
+            # Shrinking cannot move a bad value to a smaller tensor, so look among smaller ones afresh.
+            while shrink and _size(failure) and (smaller := self._search(outcome, 100, seed, shrink, _size(failure))):
+                failure = smaller
+            self._fail(failure)
         first_order = replace(self, order=1)
-        for call in corners:
-            report = first_order.judge(call, explain=True)
+        for call in self.corners:
+            report = first_order.judge(call)
             if report.verdict == "failed" and not np.isinf(report.autograd or 0):  # a cube root is vertical at 0
-                first_order._fail(call, notes)
+                first_order._fail(call)
             outcome.checked += report.checked > report.zeros
         if not outcome.checked:
             advice = "Are the inputs tracked, and where the function is not flat? Does it repeat its results?"
-            raise GradcheckError(Report("inconclusive", "no example confirmed a slope but zero.", [advice, *notes]))
-        outcome.notes = notes
+            raise GradcheckError(Report("inconclusive", "no slope but zero was confirmed.", [advice, *self.notes]))
         return outcome
 
-    def _search(
-        self, calls: st.SearchStrategy[Any], examples: int, seed: int | None, shrink: bool, limit: float = math.inf
-    ) -> tuple[Outcome, Call | None]:
-        """How the examples smaller than `limit` went, and the simplest that failed, if any did."""
-        outcome = Outcome()
-        under_way: list[Call] = []
+    def _search(self, outcome: Outcome, examples: int, seed: int | None, shrink: bool, limit: float = np.inf) -> Any:
+        """The simplest failing example that is smaller than `limit`, or None. Those that pass go into the outcome."""
 
-        def test(drawn: Any) -> None:
-            call = drawn if isinstance(drawn, Call) else Call(*drawn if type(drawn) is tuple else [drawn])
-            if limit < math.inf and _size(call) >= limit:
-                return
-            under_way[:] = [call]
-            report = self.judge(call, explain=False)
-            if report.verdict == "failed":
-                raise GradcheckError(report)
-            under_way.clear()
-            hypothesis.assume(report)  # an example that is all kinks does not count
+        def fails(call: Call) -> bool:
+            if _size(call) >= limit:
+                return False
+            try:
+                report = self.judge(call, explain=False)
+            except Exception:
+                return True
+            hypothesis.assume(report.verdict != "inconclusive")  # an example that is all kinks does not count
             outcome.examples += 1
             outcome.checked += report.checked > (0 if self.is_staircase else report.zeros)
             outcome.error = max(outcome.error, report.error)
+            return not report
 
-        settings = hypothesis.settings(
-            max_examples=examples,
-            phases=[Phase.generate, Phase.shrink] if shrink else [Phase.generate],
-            suppress_health_check=list(HealthCheck),
-            verbosity=hypothesis.Verbosity.quiet,
-            report_multiple_bugs=False,
-            database=None,
-            deadline=None,
-        )
-        search = settings(hypothesis.given(calls)(test))
-        try:
-            (search if seed is None else hypothesis.seed(seed)(search))()
-        except hypothesis.errors.Unsatisfiable:
-            pass
-        except Exception:
-            if not under_way:  # the strategy is at fault
-                raise
-            return outcome, under_way[0]  # hypothesis ends by replaying the simplest failure
-        return outcome, None
+        phases = [Phase.generate, Phase.shrink] if shrink else [Phase.generate]
+        settings = hypothesis.settings(max_examples=examples, phases=phases, database=None, deadline=None)
+        with contextlib.suppress(NoSuchExample, Unsatisfiable):
+            rng = None if seed is None else random.Random(seed)
+            return hypothesis.find(self.calls.map(_as_call), fails, settings=settings, random=rng)
 
-    def _fail(self, call: Call, notes: list[str]) -> NoReturn:
+    def _fail(self, call: Call) -> NoReturn:
         __tracebackhide__ = True
         arguments = [self.code, repr(call)]
         if self.order != 2:
@@ -123,20 +105,20 @@ class Case:
             arguments.append(f"reference={_code(self.reference, 'reference')}")
         paste = f"To see it again:\n    tg.testing.check_call({', '.join(arguments)})"
         try:
-            report = self.judge(call, explain=True)
+            report = self.judge(call)
         except Exception as error:
             error.add_note(paste)
             raise
-        report.notes += [*notes, paste]
+        report.notes += [*self.notes, paste]
         raise GradcheckError(report)
 
-    def judge(self, call: Call, explain: bool) -> Report:
+    def judge(self, call: Call, explain: bool = True) -> Report:
         """Put one example through every check."""
         func = functools.partial(self.func, **call.kwargs) if call.kwargs else self.func
         inputs = [x for _, x in tracked_in(func, call.args)]
         with sandboxed(func, call.args) as sandbox:
             try:
-                report = check(func, call.args, sandbox, Settings(fast=True, explain=explain), self.order)
+                report = check(func, call.args, sandbox, Settings(fast=True), self.order, explain=explain)
             except NothingToCheck:
                 report = Report(headline="there is no gradient to compare.")
             fault = self._wrong_value(call, sandbox)
@@ -160,6 +142,10 @@ class Case:
             if np.allclose(found, expected, rtol=1e-6, atol=1e-9, equal_nan=True):
                 return None
         return f"the output is {found}, but the reference's is {expected}."
+
+
+def _as_call(drawn: Any) -> Call:
+    return drawn if isinstance(drawn, Call) else Call(*drawn if type(drawn) is tuple else [drawn])
 
 
 def _size(call: Call) -> int:
@@ -201,7 +187,7 @@ def gradient_test(
 
 def check_call(func: Callable[..., Any], /, *args: Any, order: int = 2, reference: Any = None, **kwargs: Any) -> Report:
     """Put one example through all that a property test checks."""
-    report = Case(_code(func), func, None, order, reference=reference).judge(Call(*args, **kwargs), explain=True)
+    report = Case(_code(func), func, None, order, reference=reference).judge(Call(*args, **kwargs))
     if not report:
         raise GradcheckError(report)
     return report

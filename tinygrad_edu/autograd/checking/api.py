@@ -12,7 +12,7 @@ from .by_hand import Homework
 from .comparison import examine
 from .differences import RTOL, Settings
 from .report import GradcheckError, NothingToCheck, Report
-from .sandbox import Named, Sandbox, arguments, contents, sandboxed, search, short_names
+from .sandbox import Named, Sandbox, arguments, by_name, contents, sandboxed, search
 from .subject import BrokenRule, Subject, floats_in
 
 # PyTorch's options for checks that have no counterpart here. Only their defaults, or False, are accepted.
@@ -60,10 +60,12 @@ def gradcheck(
     by_hand = gradient is not None or backward is not None
     if order < 1 or (by_hand and order > 1):
         raise ValueError(f"order must be 1 or more, and just 1 for a gradient derived by hand, not {order}.")
+    if backward is not None and (gradient is not None or not callable(backward)):
+        raise TypeError("Pass gradient= for a loss, or backward= for a layer. backward must be a function of dout.")
     if (eps is not None and not eps > 0) or not (atol >= 0 and rtol >= 0):
         raise ValueError("eps must be positive, and atol and rtol not negative. It is best to leave them out.")
     args = tuple(inputs) if isinstance(inputs, tuple | list | Iterator) else (inputs,)
-    settings = Settings(eps or Settings().step, atol, rtol, fast_mode, by_hand=by_hand)
+    settings = Settings(eps or Settings().step, atol, rtol, fast_mode)
     with sandboxed(func, (*args, gradient, backward)) as sandbox:
         if by_hand:
             report = Homework(func, args, gradient, backward, sandbox).mark(settings)
@@ -80,11 +82,17 @@ def gradgradcheck(func: Callable[..., Any], inputs: Any = (), grad_outputs: Any 
 
 
 def check(
-    func: Any, args: tuple[Any, ...], sandbox: Sandbox, settings: Settings, orders: int, grad_outputs: Any = None
+    func: Any,
+    args: tuple[Any, ...],
+    sandbox: Sandbox,
+    settings: Settings,
+    orders: int,
+    seeds: Any = None,
+    explain: bool = True,
 ) -> Report:
-    """Check a function of tensors, one order after another."""
+    """Check a function of tensors, one order after another. To explain a failure takes far longer than to find it."""
     first = _subject(func, args, sandbox)
-    upstream = None if grad_outputs is None else [wrap(np.array(u.tolist(), float)) for u in floats_in(grad_outputs)]
+    upstream = None if seeds is None else [wrap(np.array(u.tolist(), float)) for u in floats_in(seeds)]
     if upstream is not None and [u.shape for u in upstream] != first.shapes:
         raise ShapeError(f"grad_outputs must have the shapes of the outputs, {first.shapes}.")
     subject, order = first, 1
@@ -102,12 +110,11 @@ def check(
         total.error = max(total.error, report.error)
     total.order = report.order = order
     if report:
-        total.headline += f"{f' to order {order}' * (order > 1)}, worst relative error {total.error:.1e}."
         return total
     if order > 1:
         report.headline = f"at order {order}, {report.headline}"
     # A second derivative may be spoilt by an op that a rule calls, or by a rule that hides its work.
-    if report.verdict == "failed" and settings.explain and not blame(report, subject, settings) and order > 1:
+    if report.verdict == "failed" and explain and not blame(report, subject, settings) and order > 1:
         blame(report, first, settings, order=2)
     return report
 
@@ -115,11 +122,11 @@ def check(
 def _subject(func: Any, args: tuple[Any, ...], sandbox: Sandbox) -> Subject:
     """The call, as a function of every tracked tensor that it is given or that its graph leads back to."""
     found = tracked_in(func, args)
-    subject = Subject(lambda: func(*args), _by_name(found), sandbox)
+    subject = Subject(lambda: func(*args), by_name(found), sandbox)
     if others := subject.other_inputs():
         paths = {id(item): path for path, item in sandbox.reachable}
         found += [(paths.get(id(x), f"leaf{i}"), x) for i, x in enumerate(others)]
-        subject = Subject(subject.call, _by_name(found), sandbox)
+        subject = Subject(subject.call, by_name(found), sandbox)
     if not any(x.size for x in subject.point.values()):
         raise NothingToCheck(
             "No input requires grad, or all are empty, so there is nothing to check. "
@@ -137,7 +144,3 @@ def tracked_in(func: Any, args: tuple[Any, ...]) -> Named:
     if any(hasattr(x, "materialize") for _, x in found):
         raise ValueError("A lazy layer has no weights to check yet. Run the model on one batch first.")
     return found
-
-
-def _by_name(found: Named) -> dict[str, Tensor]:
-    return {name: x for name, (_, x) in zip(short_names([path for path, _ in found]), found, strict=True)}

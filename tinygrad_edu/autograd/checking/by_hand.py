@@ -4,8 +4,6 @@ Finite differences on the NumPy function give the verdicts. Only then, to explai
 is the function also run on tensors, so that mistakes.py has a graph to work on.
 """
 
-import functools
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -15,9 +13,9 @@ from ...ops import Array, Op
 from ...tensor import Tensor, array_of, wrap
 from .comparison import examine
 from .differences import Settings
-from .mistakes import Trace
+from .mistakes import Trace, array_like
 from .report import Report, accusation, listed
-from .sandbox import Sandbox, arguments, entries, parameters_of, short_names
+from .sandbox import Sandbox, arguments, by_name, entries, parameters_of
 from .subject import Subject, weights
 
 
@@ -27,60 +25,51 @@ class Homework:
     def __init__(self, func: Any, args: tuple[Any, ...], gradient: Any, backward: Any, sandbox: Sandbox) -> None:
         self.func, self.sandbox, self.args = func, sandbox, dict(arguments(func, args))
         self.values: dict[str, Any] = {}
-        self._arguments(lambda path, x: self.values.setdefault(path, _own(x)))
-        self.dout, answer = self._ask(gradient, backward)
-        self.given = {path: np.array(array_of(g), float) for path, g in self._read(answer).items()}
+        _rebuilt("", self.args, lambda path, x: self.values.setdefault(path, _own(x)))
+        sandbox.rewind()
+        self.out, *rest = self._call({})
+        self.dout = weights(np.random.default_rng(0), np.shape(self.out)) if backward else np.ones(np.shape(self.out))
+        answer = self._ask_layer(backward, rest) if backward else self._ask(gradient, rest)
+        self.given = {path: _numbers(path, g) for path, g in self._read(answer).items()}
         self.values |= {path: np.array(self.values[path], float) for path in self.given}
-        # Any floats may be a parameter. But where the gradients are all for dicts or lists, the rest is data.
-        owners = {path.partition("[")[0] for path in self.given}
-        if not owners or not owners.isdisjoint(self.given):
-            owners = set(self.args)
-        paths = [path for path, x in self.values.items() if _is_float(x) and path.partition("[")[0] in owners]
-        self.paths = dict(zip(short_names(paths), paths, strict=True))
+        self.floats = [path for path, x in self.values.items() if getattr(x, "dtype", None) == np.float64]
+        self.paths = by_name([(path, path) for path in self.floats])  # any floats may be a parameter
 
-    def _arguments(self, pick: Callable[[str, Any], Any]) -> list[Any]:
-        """The arguments, with `pick(path, value)` in the place of each array or other value in them."""
-        return [_rebuilt(name, x, pick) for name, x in self.args.items()]
+    def _arguments(self, changed: dict[str, Any]) -> list[Any]:
+        """Fresh copies of the arguments, with some values in them changed."""
+        return list(_rebuilt("", self.args, lambda path, _: changed.get(path, _own(self.values[path]))).values())
 
-    def _copies(self) -> list[Any]:
-        return self._arguments(lambda path, _: _own(self.values[path]))
+    def _call(self, changed: dict[str, Any]) -> tuple[Any, ...]:
+        """The function's output, and then any cache or gradients that come with it."""
+        result = self.func(*self._arguments(changed))
+        return result if isinstance(result, tuple) else (result,)
 
-    def _output(self, values: dict[str, Any]) -> Any:
-        """The function's output, less any cache or gradients, with these values in the place of its own."""
-        result = self.func(*self._arguments(lambda path, _: values.get(path, _own(self.values[path]))))
-        return result[0] if isinstance(result, tuple) else result
-
-    def _ask(self, gradient: Any, backward: Any) -> tuple[Array, Any]:
-        """An upstream gradient, and what the user's code gives as the gradients under it."""
-        if gradient is not None and backward is not None:
-            raise TypeError("Pass gradient= for a function that returns one number, or backward= for a layer.")
-        self.sandbox.rewind()
-        result = self.func(*self._copies())
-        out, *rest = result if isinstance(result, tuple) else [result]
-        if backward is not None:
-            dout = weights(np.random.default_rng(0), np.shape(out))
-            keeps_its_own = len(parameters_of(backward)) == 1  # as layer.backward(dout) does
-            return dout, backward(dout.copy(), *([] if keeps_its_own else rest or self._copies()))
-        if np.size(out) != 1:
-            raise TypeError(f"With gradient=, the function must return one number, not {np.shape(out)}. Use backward=.")
+    def _ask(self, gradient: Any, rest: list[Any]) -> Any:
+        if np.size(self.out) != 1 or isinstance(self.out, dict):
+            raise TypeError("With gradient=, the function must return one number first. For a layer, use backward=.")
         if gradient is True and not rest:
             raise TypeError("With gradient=True, the function must return the loss and then its gradients.")
         if gradient is True:
-            gradient = rest[0] if len(rest) == 1 else tuple(rest)
+            return rest[0] if len(rest) == 1 else tuple(rest)
         self.sandbox.rewind()
-        return np.ones(np.shape(out)), gradient(*self._copies()) if callable(gradient) else gradient
+        return gradient(*self._arguments({})) if callable(gradient) else gradient
+
+    def _ask_layer(self, backward: Any, cache: list[Any]) -> Any:
+        keeps_its_own = len(parameters_of(backward)) == 1  # as layer.backward(dout) does
+        return backward(self.dout.copy(), *([] if keeps_its_own else cache or self._arguments({})))
 
     def _read(self, answer: Any) -> dict[str, Any]:
         """The gradient for each path. The answer may follow all the arguments, or one dict or list among them."""
-        has_several = _is_group(answer) or (isinstance(answer, list | tuple) and len(self.args) > 1)
-        answer = answer if has_several or isinstance(answer, tuple) else [answer]
         groups = [("", self.args), *((name, x) for name, x in self.args.items() if _is_group(x))]
         if isinstance(answer, dict):
             return {path: g for name, x in groups for path, g in _paired(name, x, answer).items()}
-        readings = [_paired(name, x, answer) for name, x in groups if len(answer) <= len(x)]
+        several = [answer] if isinstance(answer, list | tuple) else []
+        single = [] if _is_group(answer) or isinstance(answer, tuple) else [[answer]]
+        readings = [_paired(name, x, g) for g in several + single for name, x in groups if len(g) <= len(x)]
         if not readings:
             raise ValueError(f"There are {len(answer)} gradients for {listed(self.args)}. Return one for each.")
-        return max(readings, key=lambda found: sum(self._fits(path, g) for path, g in found.items()))
+        # Take the reading in which most shapes fit, and then the one in which fewest do not.
+        return max(readings, key=lambda found: (sum(self._fits(*pair) for pair in found.items()), -len(found)))
 
     def _fits(self, path: str, gradient: Any) -> bool:
         return not _is_group(gradient) and np.shape(gradient) == np.shape(self.values[path])
@@ -89,7 +78,7 @@ class Homework:
         """Dress the function and these gradients as an op, which can then be checked like any other."""
 
         def forward(*arrays: Array) -> Array:
-            out = self._output({self.paths[name]: _own(x) for name, x in zip(gradients, arrays, strict=True)})
+            out = self._call({self.paths[name]: _own(x) for name, x in zip(gradients, arrays, strict=True)})[0]
             return np.sum(np.array(array_of(out), float) * self.dout)
 
         op = Op("the function", forward, lambda grad, out, *arrays: [grad * g for g in gradients.values()])
@@ -105,29 +94,22 @@ class Homework:
         if report.named("failed"):
             report.verdict, report.headline = "failed", accusation(report.named("failed"))
             self._explain(report, given, settings)
-        elif report:
-            report.headline += f", worst relative error {report.error:.1e}."
         for name in misshapen:
             report.mistakes[name] = "wrong shape"
-            report.notes.append(_shape_advice(name, given[name].shape, self.values[self.paths[name]].shape))
+            report.notes.insert(0, _shape_advice(name, given[name].shape, self.values[self.paths[name]].shape))
         report.mistake = next(iter(report.mistakes.values()), None)
         return report
 
     def _explain(self, report: Report, given: dict[str, Array], settings: Settings) -> None:
         """Run the function on tensors, and look for the mistake in its graph, if that graph is the true one."""
-        data = {path: x for path, x in self.values.items() if isinstance(x, np.ndarray) and _is_float(x)}
-        for constants in {}, data:  # X.dot(W) needs X to be a tensor too, but other code needs it not to be
+        for data in [], self.floats:  # X.dot(W) needs X to be a tensor too, but other code needs it not to be
+            inputs = {name: array_like(self.values[self.paths[name]]).requires_grad_() for name in given}
+            changed = {path: array_like(self.values[path]) for path in data}
+            changed |= {self.paths[name]: x for name, x in inputs.items()}
             self.sandbox.rewind()
-            with warnings.catch_warnings(action="ignore"):  # they would be about tensors that the user never made
-                trace = Trace({name: self.values[self.paths[name]] for name in given}, self.dout)
-                arrays = {path: trace.tensor(x) for path, x in constants.items()}
-                arrays |= {self.paths[name]: x for name, x in trace.inputs.items()}
-                self.sandbox.rewind()
-                expected = self._output({})
-                self.sandbox.rewind()
-                ran = trace.record(functools.partial(self._output, arrays), expected)
+            trace = Trace(inputs, self.out, self.dout)
             # Code such as math.exp(x) cuts the graph, and then the graph's gradients are not the function's.
-            if ran and self._examine(trace.gradients(), settings._replace(explain=False)):
+            if trace.record(self._call, changed) and self._examine(trace.gradients(), settings):
                 return trace.explain(report, given)
         report.notes.append("The faulty step cannot be named, since the function could not be followed on tensors.")
 
@@ -139,31 +121,36 @@ def _is_group(value: Any) -> bool:
     return isinstance(value, dict)
 
 
-def _is_float(value: Any) -> bool:
-    return isinstance(value, np.ndarray | np.generic) and value.dtype.kind == "f"
-
-
 def _own(value: Any) -> Any:
     """Numbers as a copy that the function may change, with floats as float64. Anything else is left alone."""
-    if not (isinstance(value, list | float) or hasattr(value, "__array__")):
+    if isinstance(value, np.matrix):
+        raise TypeError("An np.matrix cannot be checked, since its * is not an array's. Use np.array, with @.")
+    holds_floats = isinstance(value, list) and any(isinstance(x, float) for x in np.array(value, object).flat)
+    if not (holds_floats or isinstance(value, float) or hasattr(value, "__array__")):
         return value
     array = np.array(array_of(value))
     return array.astype(float, copy=False)[()] if array.dtype.kind == "f" else array
 
 
+def _numbers(path: str, gradient: Any) -> Array:
+    try:
+        return np.array(array_of(gradient), float)
+    except (TypeError, ValueError):
+        raise TypeError(f"The gradient of {path} must be numbers, or None, but it is {gradient!r:.60}.") from None
+
+
 def _rebuilt(path: str, value: Any, pick: Callable[[str, Any], Any]) -> Any:
+    """The same dicts and lists, with `pick(path, x)` in the place of each array or other value x."""
     if not _is_group(value):
         return pick(path, value)
-    parts = {key: _rebuilt(f"{path}[{key!r}]", x, pick) for key, x in entries(value)}
+    parts = {key: _rebuilt(f"{path}[{key!r}]" if path else key, x, pick) for key, x in entries(value)}
     return parts if isinstance(value, dict) else getattr(value, "_make", type(value))(parts.values())
 
 
 def _paired(path: str, value: Any, gradient: Any) -> dict[str, Any]:
     """The gradient for each array in `value`: the one in the same place, or under the key W or dW."""
-    if gradient is None:
-        return {}
     if not _is_group(value):
-        return {path: gradient}
+        return {} if gradient is None or gradient is ... else {path: gradient}
     offered = dict(entries(gradient)) if np.iterable(gradient) else {}
     found: dict[str, Any] = {}
     for place, (key, x) in enumerate(entries(value)):

@@ -10,7 +10,7 @@ from collections import Counter
 import numpy as np
 
 from ...ops import Array
-from .differences import Probe, Settings
+from .differences import Finding, Probe, Settings
 from .plain import central_difference, relative_error
 from .report import Report, accusation, listed
 from .subject import BrokenRule, Subject, weights
@@ -29,32 +29,30 @@ SKIPPED = {
 def examine(subject: Subject, settings: Settings) -> Report:
     """Check one derivative of one function."""
     unchecked = dict.fromkeys(subject.inputs, "unchecked")
-    if np.isnan(subject.value).any() or not np.isfinite(subject.value).any():
-        value = "NaN" if np.isnan(subject.value).any() else "infinite"
-        return Report("failed", f"the value is {value}.", ["Choose inputs inside the function's domain."], unchecked)
+    if not subject.is_defined:
+        return Report("failed", "the value is NaN or infinite.", ["Stay inside the function's domain."], unchecked)
     try:
         comparison = Comparison(subject, settings)
     except BrokenRule as error:
         return Report("failed", str(error), verdicts=unchecked)
     verdicts = {name: comparison.judge(name) for name in subject.inputs}
-    if comparison.faults or comparison.counts["kink"] or comparison.counts["noise"]:
-        again = subject.moved(next(iter(subject.inputs)), np.arange(0), np.zeros(0))
-        if not np.array_equal(again, subject.value):
-            note = "Make its randomness or its state an argument, or seed it on each call."
-            return Report("inconclusive", "the function gives different results for the same input.", [note], unchecked)
+    if (comparison.faults or comparison.counts.keys() & SKIPPED) and not subject.repeats():
+        note = "Make its randomness or its state an argument, or seed it on each call."
+        return Report("inconclusive", "the function gives different results for the same input.", [note], unchecked)
     if comparison.faults and settings.fast:  # look again, one element at a time
         return examine(subject, settings._replace(fast=False))
-    report = comparison.failure() if comparison.faults else comparison.summary()
-    report.verdicts = verdicts
-    return report
+    return comparison.failure(verdicts) if comparison.faults else comparison.summary(verdicts)
 
 
 class Comparison:
+    """The gradients that the rules give under several upstream gradients, and what measuring them has shown."""
+
     def __init__(self, subject: Subject, settings: Settings) -> None:
         self.subject, self.settings = subject, settings
-        self.faults: dict[str, tuple[int, int]] = {}  # for each wrong input: an element, and an upstream gradient's row
-        self.counts: Counter[str] = Counter()
+        self.faults: dict[str, tuple[int, Finding]] = {}  # for each wrong input, an element that shows it
+        self.counts: Counter[str] = Counter()  # of elements, by what was found
         self.skipped: dict[str, list[str]] = {"kink": [], "noise": []}
+        self.flat: list[str] = []  # the inputs that have no slope but zero
         self.worst = 0.0
 
         # One upstream gradient for each group of outputs, and last one that weights them all.
@@ -97,31 +95,35 @@ class Comparison:
         x, gradients = self.subject.point[name], self.gradients[name]
         if not np.isfinite(gradients).all():
             row, element = np.argwhere(~np.isfinite(gradients))[-1]
-            self.faults[name] = element, row
+            self.faults[name] = element, Finding("wrong", row=row)
             return "failed"
         pending, halvings, kinds = self._split(x.ravel(), gradients[-1])[::-1], 0, set()
         while pending:
             elements = pending.pop()
-            kind, error, row = self._probe(name, elements).judge()
-            if kind == "wrong" and (len(elements) == 1 or self.settings.fast):
-                self.faults[name] = elements[0], row
+            probe = self._probe(name, elements)
+            finding = probe.glance() or probe.study()
+            if finding.kind == "wrong" and (len(elements) == 1 or self.settings.fast):
+                self.faults[name] = elements[0], finding
                 return "failed"
-            if len(elements) > 1 and (kind == "wrong" or (kind in SKIPPED and halvings < HALVINGS)):
-                halvings += kind in SKIPPED
+            is_skipped = finding.kind in SKIPPED
+            if len(elements) > 1 and (finding.kind == "wrong" or (is_skipped and halvings < HALVINGS)):
+                halvings += is_skipped
                 pending += np.array_split(elements, 2)[::-1]
                 continue
-            kinds.add(kind)
-            self.counts[kind] += len(elements)
-            self.worst = max(self.worst, error)
-            if kind in SKIPPED and len(elements) == 1:
-                self.skipped[kind].append(_element_name(name, x.shape, elements[0]))
+            kinds.add(finding.kind)
+            self.counts[finding.kind] += len(elements)
+            self.worst = max(self.worst, finding.error)
+            if is_skipped and len(elements) == 1:
+                self.skipped[finding.kind].append(_element_name(name, x.shape, elements[0]))
+        if kinds == {"zero"}:
+            self.flat.append(name)
         return "passed" if "right" in kinds or kinds.isdisjoint(SKIPPED) else "unchecked"
 
-    def summary(self) -> Report:
+    def summary(self, verdicts: dict[str, str]) -> Report:
         """The report if no gradient is wrong."""
         right, zeros, kinks, noisy = (self.counts[kind] for kind in ("right", "zero", "kink", "noise"))
-        report = Report(checked=right + zeros, zeros=zeros, kinks=kinks, noisy=noisy, error=self.worst)
-        report.headline = f"{report.checked:,} element{'s' * (report.checked != 1)}"
+        report = Report("passed", verdicts=verdicts, checked=right + zeros, zeros=zeros, kinks=kinks, noisy=noisy)
+        report.error = self.worst
         for kind, text in SKIPPED.items():
             shown = self.skipped[kind][:4]
             if self.counts[kind] > len(shown):
@@ -130,57 +132,44 @@ class Comparison:
                 report.notes.append(f"{text}: {listed(shown)}.")
         if not right and (kinks or noisy):
             report.verdict, report.headline = "inconclusive", "no slope could be confirmed. Try other inputs."
-        elif not right:
-            report.notes.append("Every slope is zero or negligible here, which says little about the rules.")
+        elif self.flat:
+            report.notes.append(f"Every slope is zero or negligible for {listed(self.flat)}, which proves little.")
         return report
 
-    def failure(self) -> Report:
+    def failure(self, verdicts: dict[str, str]) -> Report:
         """The report if some are wrong, with the first wrong element as its evidence."""
-        if not self.settings.explain:
-            return Report("failed")
-        name, (at, row) = next(iter(self.faults.items()))
+        name, (at, (_, _, row, slope, margin)) = next(iter(self.faults.items()))
         x, upstream, claimed = self.subject.point[name], self.upstream[row], self.gradients[name][row, at]
-        slope, margin = self._measure(name, at, row)
-        report = Report("failed", element=_element_name(name, x.shape, at), autograd=claimed, measured=slope)
-        report.headline = accusation([name], "NaN") if np.isnan(claimed) else accusation(list(self.faults))
-        report.error = abs(claimed - slope) / (abs(slope) if abs(slope) > margin else abs(claimed))
-        report.rows = [("input", f"{report.element} = {x.flat[at]:.8g}")]
-        if not upstream.sum() == np.count_nonzero(upstream) == 1:
-            report.rows.append(("upstream gradient", "random"))
-        elif self.subject.shapes != [()]:
-            report.rows.append(("output", _output_name(self.subject.shapes, upstream.argmax())))
-        found = f"{slope:.8g} ± {margin:.1g}" if margin < np.inf else "none to be had"
-        report.rows += [("gradient given", f"{claimed:.8g}"), ("finite differences", found)]
+        headline = accusation([name], "NaN") if np.isnan(claimed) else accusation(list(self.faults))
+        report = Report("failed", headline, verdicts=verdicts, autograd=claimed, measured=slope)
+        report.element = _element_name(name, x.shape, at)
+        report.rows["input"] = f"{report.element} = {x.flat[at]:.8g}"
+        if row == len(self.upstream) - 1:
+            report.rows["upstream gradient"] = "random"
+        elif np.count_nonzero(upstream) == 1 and self.subject.shapes != [()]:
+            report.rows["output"] = _output_name(self.subject.shapes, upstream.argmax())
+        report.rows["gradient given"] = f"{claimed:.8g}"
         if np.isfinite(claimed):
-            report.rows.append(("error", f"{abs(claimed - slope):.3g} ({100 * report.error:.3g}%)"))
+            report.error = abs(claimed - slope) / (abs(slope) if abs(slope) > margin else abs(claimed))
+            report.rows["finite differences"] = f"{slope:.8g} ± {margin:.1g}"
+            report.rows["error"] = f"{abs(claimed - slope):.3g} ({100 * report.error:.3g}%)"
             report.pattern, report.notes = self._pattern(name, at)
         return report
 
-    def _measure(self, name: str, element: int, row: int = -1) -> tuple[float, float]:
-        """One slope by finite differences, and its error."""
-        probe = self._probe(name, np.array([element]))
-        slopes, errors = probe.measure()
-        return slopes[row] / probe.unit, errors[row] / probe.unit
-
     def _pattern(self, name: str, element: int) -> tuple[str | None, list[str]]:
         """A usual way of going wrong, and a note on it, if the whole gradient of this input shows one."""
-        upstream, gradient, shape = self.upstream[-1], self.gradients[name][-1], self.subject.point[name].shape
-        sample = np.union1d(self.subject.rng.permutation(gradient.size)[:SAMPLE], [element])
-        slopes, errors = np.array([self._measure(name, at) for at in sample]).T
-        clear = errors < 1e-3 * abs(slopes)
-        factor = np.median(gradient[sample][clear] / slopes[clear]) if clear.any() else np.nan
-        # Any one number is some multiple of another. A rule can be tried elsewhere, but a gradient by hand cannot.
-        is_round = any(abs(x - np.round(x)) < 1e-6 * abs(x) for x in (factor, 1 / factor))
-        factor_is_telling = is_round or clear.sum() > 1 or not self.settings.by_hand
+        upstream, gradient, x = self.upstream[-1], self.gradients[name][-1], self.subject.point[name]
+        sample = np.union1d(self.subject.rng.permutation(x.size)[:SAMPLE], [element])
+        probes = [self._probe(name, at) for at in sample[:, None]]
+        slopes = np.array([central_difference(probe.change, 0, 1, 1e-6)[-1] / probe.unit for probe in probes])
+        factor = gradient[sample] @ slopes / (slopes @ slopes)
+        is_round = any(abs(n - np.round(n)) < 1e-6 * abs(n) for n in (factor, 1 / factor))
+        # With a matrix the wrong way round, a rule applies the Jacobian where it should apply its transpose.
+        moved = functools.partial(self.subject.moved, name, np.arange(x.size))
+        forwards = central_difference(moved, 0, upstream, 1e-6) if len(upstream) == x.size > 1 else np.nan
 
         def is_true(candidate: Array) -> bool:
-            return bool(clear.any() and (abs(candidate[sample] - slopes) <= errors + 1e-5 * abs(slopes)).all())
-
-        def runs_forwards() -> bool:
-            """With a matrix the wrong way round, a rule applies the Jacobian where it should apply its transpose."""
-            moved = functools.partial(self.subject.moved, name, np.arange(gradient.size))
-            is_square = len(upstream) == gradient.size > 1
-            return is_square and relative_error(central_difference(moved, 0, upstream, 1e-5), gradient) < 1e-6
+            return relative_error(candidate[sample], slopes) < 1e-6
 
         if is_true(gradient):  # the fault shows only under another upstream gradient
             return None, []
@@ -190,9 +179,9 @@ class Comparison:
             return "upstream gradient ignored", ["It ignores the upstream gradient. Multiply the derivative by grad."]
         if is_true(-gradient):
             return "sign flipped", ["Its sign is flipped."]
-        if is_true(gradient / factor) and factor_is_telling:
+        if is_true(gradient / factor) and (is_round or np.count_nonzero(slopes) > 1):  # one number is any multiple
             return "constant factor", [f"It is off by a constant factor: {factor:.6g} times the true gradient."]
-        if (len(shape) > 1 and is_true(gradient.reshape(shape).mT.ravel())) or runs_forwards():
+        if (x.ndim > 1 and is_true(gradient.reshape(x.shape).mT.ravel())) or relative_error(forwards, gradient) < 1e-6:
             return "transposed", ["It is transposed, or a matrix in it is. Look for a missing or extra .T."]
         return None, []
 

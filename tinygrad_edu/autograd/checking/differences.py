@@ -35,16 +35,16 @@ class Settings(NamedTuple):
     atol: float = 0
     rtol: float = RTOL
     fast: bool = False  # one random direction for each input, however small
-    explain: bool = True  # look into a failure, which takes far longer than finding it
-    by_hand: bool = False  # there are no ops to blame
 
 
 class Finding(NamedTuple):
-    """What a probe showed. `error` is relative; for a wrong slope, `row` says which output it belongs to."""
+    """What a probe showed. `error` is relative. The rest is for a wrong slope: its output, and what was measured."""
 
     kind: Literal["right", "zero", "wrong", "kink", "noise"]
     error: float = 0
     row: int = 0
+    slope: float = np.nan
+    margin: float = np.inf
 
 
 class Rung(NamedTuple):
@@ -75,9 +75,6 @@ class Probe:
         """Are the inputs near 1? If not, the first steps may dwarf the function's own scale."""
         return self.finest > 1e-3 and self.unit < 100
 
-    def judge(self) -> Finding:
-        return self._glance() or self._study()
-
     def _agrees(self, slope: Array, error: Array) -> Array:
         atol, rtol = self.settings.atol, self.settings.rtol
         return abs(self.claimed - slope) <= error + rtol * np.maximum(abs(slope), self.terms) + atol * self.unit
@@ -86,7 +83,7 @@ class Probe:
         errors = abs(self.claimed - slope) / np.maximum(abs(slope), self.terms)
         return Finding("right", float(errors[confirmed].max()))
 
-    def _glance(self) -> Finding | None:
+    def glance(self) -> Finding | None:
         """Most slopes are confirmed by one central difference. This can accept a rule, but never condemn one."""
         nil = abs(self.claimed) <= 8 * self.noise
         bends, gaps = [], []
@@ -122,17 +119,6 @@ class Probe:
         error[lost | ~np.isfinite(error)] = np.inf
         return Rung(step, np.nan_to_num(SLOPE @ changes / step), error, noise, reach, misfit)
 
-    def _steps(self) -> list[float]:
-        return LADDER + [step for k in range(6) if (step := self.finest * 8.0**-k) < LADDER[-1]]
-
-    def measure(self) -> tuple[Array, Array]:
-        """The slopes and their errors, whatever the rules claim."""
-        rungs = list(map(self._rung, LADDER[:4]))
-        slope, error, _ = _best(rungs)
-        if self.ordinary and (error <= 1e-6 * abs(slope).max()).all():
-            return slope, error
-        return _best(rungs + list(map(self._rung, self._steps()[4:])))[:2]
-
     def _cancellation(self) -> Array:
         """How far a right rule may be off where the function saturates.
 
@@ -141,10 +127,12 @@ class Probe:
         far, farther = (np.fmax(*(abs(self.change(t * self.finest)) for t in (n, -n))) for n in (1000, 2000))
         return np.where((farther <= 2.5 * far) & (far < np.inf), 32 * EPSILON * far, 0)
 
-    def _study(self) -> Finding:
+    def study(self) -> Finding:
+        """Go down the ladder until every slope is confirmed, or one is plainly wrong."""
         rungs: list[Rung] = []
         confirmed, slopes = np.zeros(len(self.claimed), bool), self.claimed
-        for step in self._steps():
+        finer = [step for k in range(6) if (step := self.finest * 8.0**-k) < LADDER[-1]]
+        for step in LADDER + finer:
             rungs.append(rung := self._rung(step))
             sharp = rung.error < SHARP * np.maximum(abs(rung.slope), self.terms)
             new = sharp & self._agrees(rung.slope, rung.error) & ~confirmed
@@ -159,7 +147,9 @@ class Probe:
                 break
         if (wrong := ~(confirmed | agrees)).any():
             wrong &= ~(abs(self.claimed - slope) <= self._cancellation())
-            return Finding("wrong", row=int(wrong.argmax())) if wrong.any() else Finding("noise")
+            row = int(wrong.argmax())
+            evidence = row, slope[row] / self.unit, error[row] / self.unit
+            return Finding("wrong", 0, *evidence) if wrong.any() else Finding("noise")
         # At steps this short a smooth function is straight.
         straight = [rung.misfit <= 10 * rung.noise for rung in rungs if 1e-10 < rung.step < 1e-6]
         if not np.all([confirmed | zero | is_straight for is_straight in straight]):

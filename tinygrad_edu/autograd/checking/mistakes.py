@@ -5,20 +5,21 @@ and see which of them gives the very numbers that were handed in.
 """
 
 import contextlib
-import functools
+import copy
 import linecache
-import sys
 import traceback
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from functools import partial, partialmethod
+from typing import Any
 
 import numpy as np
 
 from ... import ops
 from ...ops import Array, Op
-from ...tensor import Node, Parents, Shares, Tensor, array_of, chain_rule, history, node_of, walk, wrap
+from ...tensor import Parents, Shares, Tensor, array_of, chain_rule, history, node_of, walk, wrap
 from ...tensor.errors import users_frame
 from ...tensor.modes import Watcher, mode
 from .plain import relative_error
@@ -33,7 +34,6 @@ class Step:
 
     node: Any
     position: int  # of x among the inputs
-    uses: list[Any]  # all the nodes that the same code made, as in a loop
     op: Op
     grad: Array
     out: Array
@@ -42,244 +42,200 @@ class Step:
 
     def share(self, **changes: Any) -> Array:
         """The share that the op's rule gives, once some of the fields above have been changed."""
-        step, inputs = replace(self, **changes), self.node.values[1:]
+        step, node, inputs = replace(self, **changes), copy.copy(self.node), self.node.values[1:]
         if len(inputs) == 2:
             inputs[1 - self.position] = step.other
-        inputs[self.position] = step.x
-        leaf = Node(None, [], {}, (), lambda: None)
-        parents = [leaf if i == self.position else None for i in range(len(inputs))]
-        node = Node(step.op, [step.out, *inputs], self.node.options, parents, lambda: None)
-        return dict(walk({node: step.grad}))[leaf]
-
-    def fed_its_output(self) -> Array:
-        return self.share(x=self.out, out=self.op(self.out, *self.node.values[2:]))
-
-    def other_before_activation(self) -> Array:
-        return self.node.parents[1 - self.position].values[1]
+        node.op, inputs[self.position] = step.op, step.x
+        return ops.dense(dict(chain_rule(node, step.grad, [step.out, *inputs], node.parents))[self.position])
 
     def other_a_step_later(self) -> Array:
         """In a loop, the value that the next round uses in its place. After the last round, the one it left behind."""
-        made_by = self.uses[-1].parents[1 - self.position].uses
+        made_by = self.node.uses[-1].parents[1 - self.position].uses
         return next(node.values[0] for node in made_by if node.time > self.node.time)
-
-    def assigned(self) -> Array:
-        """Where an index names an element twice, only the last of its gradients is kept."""
-        share = np.zeros(self.x.shape)
-        share[tuple(self.node.values[2:])] = self.grad
-        return share
 
     def one_hot(self) -> Array:
         """Softmax and cross-entropy together have the gradient (P − Y) / m. This is the part −Y / m."""
         return self.grad * self.out if self.op is ops.softmax else self.grad
 
-    def probabilities(self) -> Array:
-        return self.share() - self.one_hot()
-
-    def probabilities_across(self) -> Array:
-        """The part P / m, with P normalised along the other axis."""
+    def softmax_across(self) -> Array:
+        """That gradient, with P normalised along the other axis."""
         (axis,) = self.node.options["dims"]
-        return -self.one_hot().sum(axis, keepdims=True) * ops.softmax(self.x, dims=(1 - axis,))
+        return self.one_hot() - self.one_hot().sum(axis, keepdims=True) * ops.softmax(self.x, dims=(1 - axis,))
 
 
-class Mistake(NamedTuple):
-    name: str
-    at: str  # the ops at which it can be made. "parameter" is any step that ends at one
-    words: str  # they follow "what you would get if", and {} stands for the op
-    share: Callable[[Step], Array]
-
-
-CURVES = "tanh sigmoid relu exp log log1p sqrt pow sin cos abs"
+CURVES = "tanh sigmoid relu maximum where clamp exp log log1p sqrt pow sin cos abs"
 SOFTMAX = "softmax log_softmax"
 BROADCAST = "add sub mul"
 SCALES = "mul div mean parameter"
 
+# A mistake has a name, the ops at which it can be made ("parameter" is any step that ends at one), the words that
+# follow "what you would get if" ({} stands for the op), and the share that it gives.
+Mistake = tuple[str, str, str, Callable[[Step], Array]]
+
 # Where several give the same numbers, the first is named.
 # fmt: off
-CLASSICS = [
-    Mistake("missing 1/m", "mean", "the 1/m of the mean were left out", lambda s: s.share() * s.x.size / s.out.size),
-    Mistake("mean for sum", "sum", "the sum were taken for a mean", lambda s: s.share() * s.out.size / s.x.size),
-    Mistake("mean for sum", BROADCAST, "a broadcast were undone by a mean, not by a sum",
-            lambda s: s.share() * s.x.size / s.out.size),
-    Mistake("wrong axis", BROADCAST, "a broadcast were undone by a sum over all axes",
-            lambda s: np.full(s.x.shape, s.share().sum())),
-    Mistake("wrong axis", "add", "a broadcast were undone along the wrong axis", lambda s: s.share(grad=s.grad.T)),
-    Mistake("slope left out", CURVES, "{}'s slope were left out", lambda s: s.grad),
-    Mistake("slope twice", CURVES, "{}'s slope were applied twice", lambda s: s.share(grad=s.share())),
-    Mistake("input for output", CURVES, "{}'s slope had the input in the place of the output",
-            lambda s: s.share(out=s.x)),
-    Mistake("output for input", CURVES, "{}'s slope were taken at its output, not at its input", Step.fed_its_output),
-    Mistake("wrong slope", "tanh relu", "sigmoid's slope were used for {}'s", lambda s: s.share(op=ops.sigmoid)),
-    Mistake("wrong slope", "sigmoid relu", "tanh's slope were used for {}'s", lambda s: s.share(op=ops.tanh)),
-    Mistake("wrong slope", CURVES, "{}'s value were used as its slope", lambda s: s.grad * s.out),
-    Mistake("wrong slope", "relu", "relu were applied to the gradient itself", lambda s: np.maximum(s.grad, 0)),
-    Mistake("wrong slope", "softmax", "softmax had sigmoid's slope", lambda s: s.grad * s.out * (1 - s.out)),
-    Mistake("no one-hot", SOFTMAX, "the one-hot labels were not subtracted from the probabilities", Step.probabilities),
-    Mistake("wrong axis", SOFTMAX, "softmax were taken along the wrong axis",
-            lambda s: s.one_hot() + s.probabilities_across()),
-    Mistake("whole columns", SOFTMAX, "1 were subtracted from each label's whole column, as by P[:, y] -= 1",
-            lambda s: s.one_hot().min(0) + s.probabilities()),
-    Mistake("missing transpose", "matmul", "a transpose were missing or extra", lambda s: s.share(other=s.other.T)),
-    Mistake("missing transpose", "permute parameter", "the gradient were transposed", lambda s: s.share().T),
-    Mistake("input for output", "matmul mul", "the other factor were taken before its activation, not after",
-            lambda s: s.share(other=s.other_before_activation())),
-    Mistake("off by one", "matmul mul", "the other factor were taken from one step later in the loop",
-            lambda s: s.share(other=s.other_a_step_later())),
-    Mistake("= for +=", "index", "a repeated index kept just one gradient (use np.add.at)", Step.assigned),
-    Mistake("= for +=", "parameter", "each use overwrote the gradient of the others, with = for +=",
-            lambda s: s.share() * (s.node is s.uses[0])),
-    Mistake("= for +=", "parameter", "only its last use counted", lambda s: s.share() * (s.node is s.uses[-1])),
-    Mistake("sign flipped", "neg sub div", "the minus sign in {}'s slope were lost", lambda s: -s.share()),
-    Mistake("sign flipped", "parameter", "the sign were flipped", lambda s: -s.share()),
-    Mistake("missing factor", "pow", "the exponent were not brought down as a factor", lambda s: s.share() / s.other),
-    Mistake("dropped branch", "add sub mul div matmul", "a branch that comes back through {} were dropped",
-            lambda s: s.share() * 0),
+CLASSICS: list[Mistake] = [
+    ("missing 1/m", "mean", "the 1/m of the mean were left out", lambda s: s.share() * s.x.size / s.out.size),
+    ("mean for sum", "sum", "the sum were taken for a mean", lambda s: s.share() * s.out.size / s.x.size),
+    ("mean for sum", BROADCAST, "a broadcast were undone by a mean", lambda s: s.share() * s.x.size / s.out.size),
+    ("wrong axis", BROADCAST, "a broadcast were undone by a sum over all axes", lambda s: s.share().sum()),
+    ("wrong axis", "add", "a broadcast were undone along the wrong axis", lambda s: s.share(grad=s.grad.T)),
+    ("slope left out", CURVES, "{}'s slope were left out", lambda s: s.grad),
+    ("slope twice", CURVES, "{}'s slope were applied twice", lambda s: s.share(grad=s.share())),
+    ("input for output", CURVES, "{}'s slope had the input in the place of the output", lambda s: s.share(out=s.x)),
+    ("output for input", CURVES, "{}'s slope were taken at its output, not at its input",
+        lambda s: s.share(x=s.out, out=s.op(s.out, *s.node.values[2:]))),
+    ("wrong slope", "tanh relu", "sigmoid's slope were used for {}'s", lambda s: s.share(op=ops.sigmoid)),
+    ("wrong slope", "sigmoid relu", "tanh's slope were used for {}'s", lambda s: s.share(op=ops.tanh)),
+    ("wrong slope", CURVES, "{}'s value were used as its slope", lambda s: s.grad * s.out),
+    ("wrong slope", "relu", "relu were applied to the gradient itself", lambda s: np.maximum(s.grad, 0)),
+    ("wrong slope", "softmax", "softmax had sigmoid's slope", lambda s: s.grad * s.out * (1 - s.out)),
+    ("no one-hot", SOFTMAX, "the one-hot labels were not subtracted", lambda s: s.share() - s.one_hot()),
+    ("wrong axis", SOFTMAX, "softmax were taken along the wrong axis", Step.softmax_across),
+    ("whole columns", SOFTMAX, "1 were subtracted from each label's whole column, as by P[:, y] -= 1",
+        lambda s: s.share() - s.one_hot() + s.one_hot().min(0)),
+    ("missing transpose", "matmul", "a transpose were missing or extra", lambda s: s.share(other=s.other.T)),
+    ("missing transpose", "permute parameter", "the gradient were transposed", lambda s: s.share().T),
+    ("input for output", "matmul mul", "the other factor were taken one step too early, as Z for A = f(Z)",
+        lambda s: s.share(other=s.node.parents[1 - s.position].values[1])),
+    ("off by one", "matmul mul", "the other factor were taken from one step later in the loop",
+        lambda s: s.share(other=s.other_a_step_later())),
+    ("= for +=", "index", "a repeated index kept just one of its gradients (use np.add.at)",
+        lambda s: ops.assign(0 * s.x, s.grad, *s.node.values[2:])),
+    ("= for +=", "parameter", "each use overwrote the gradient of the others, with = for +=",
+        lambda s: s.share() * (s.node is s.node.uses[0])),
+    ("= for +=", "parameter", "only its last use counted", lambda s: s.share() * (s.node is s.node.uses[-1])),
+    ("sign flipped", "neg sub div", "the minus sign in {}'s slope were lost", lambda s: -s.share()),
+    ("sign flipped", "parameter", "the sign were flipped", lambda s: -s.share()),
+    ("missing factor", "pow", "the exponent were not brought down as a factor", lambda s: s.share() / s.other),
+    ("dropped branch", f"{BROADCAST} div matmul", "a branch through {} were dropped or overwritten", lambda s: 0),
 ]
-LAST_RESORTS = [
-    Mistake("missing factor", "mul div", "the other operand of {} were left out", lambda s: s.share(other=1)),
-    Mistake("upstream gradient ignored", f"{CURVES} {BROADCAST} matmul", "the gradient that reaches {} were ignored",
-            lambda s: s.share(grad=np.ones_like(s.grad))),
+LAST_RESORTS: list[Mistake] = [
+    ("missing factor", "mul div", "the other operand of {} were left out", lambda s: s.share(other=1)),
+    ("upstream gradient ignored", f"{CURVES} {BROADCAST} matmul", "the gradient that reaches {} were ignored",
+        lambda s: s.share(grad=np.ones_like(s.grad))),
 ]
 # fmt: on
 
 
-def _factors(n: int) -> list[Mistake]:
+def _factors(n: int) -> Iterator[Mistake]:
     too_large, too_small = ("missing 1/m", "extra 1/m") if n > 2 else ("factor of 2", "factor of 2")
-    return [
-        Mistake(too_large, SCALES, f"a factor of 1/{n} were left out", lambda s: s.share() * n),
-        Mistake(too_small, SCALES, f"there were a factor of 1/{n} too many", lambda s: s.share() / n),
-    ]
-
-
-class ArrayLike(Tensor):
-    """A tensor whose methods mean what a NumPy array's do, where homework often relies on that."""
-
-    def dot(self, other: Any) -> Any:
-        return self @ other
-
-    def copy(self) -> Any:
-        return self.clone()
-
-    def max(self, *args: Any, **options: Any) -> Any:
-        return self.amax(*args, **options)
+    yield too_large, SCALES, f"a factor of 1/{n} were left out", lambda s: s.share() * n
+    yield too_small, SCALES, f"there were a factor of 1/{n} too many", lambda s: s.share() / n
 
 
 # A person takes each of these as one step, however many NumPy calls it is written with.
-ACTIVATIONS: list[Callable[[Any], Any]] = [ops.sigmoid, ops.tanh, ops.relu]
-ACTIVATIONS += [functools.partial(op, dims=(axis,)) for axis in (0, 1) for op in (ops.softmax, ops.log_softmax)]
+ACTIVATIONS: list[Callable[[Any], Any]] = [ops.sigmoid, lambda x: ops.sigmoid(-x), ops.tanh, ops.relu]
+ACTIVATIONS += [partial(op, dims=(axis,)) for axis in (0, 1) for op in (ops.softmax, ops.log_softmax)]
+
+# A kind of tensor whose methods mean what a NumPy array's do, where PyTorch's differ.
+METHODS = {name: partialmethod(getattr(np, name)) for name in ("dot", "copy", "max", "min", "var", "std", "ravel")}
+ArrayLike: Any = type("ArrayLike", (Tensor,), METHODS | {"size": property(lambda x: x.numel())})
+
+
+def array_like(array: Array) -> Any:
+    tensor = wrap(np.array(array))
+    tensor.__class__ = ArrayLike
+    return tensor
 
 
 class Trace(Watcher):
-    """The graph of a NumPy function, made by running it on tensors."""
+    """The graph of a NumPy function, made by running it on tensors. If that raises, it ends where `out` was reached."""
 
-    def __init__(self, parameters: dict[str, Array], dout: Array) -> None:
-        self.inputs = {name: self.tensor(x).requires_grad_() for name, x in parameters.items()}
-        self.leaves: dict[Any, str] = {node_of(x): name for name, x in self.inputs.items()}
-        self.dout = dout
+    def __init__(self, inputs: dict[str, Tensor], out: Array, dout: Array) -> None:
+        self.leaves: dict[Any, str] = {node_of(x): name for name, x in inputs.items()}
+        self.inputs, self.out, self.dout = inputs, np.ravel(array_of(out)), dout
+        self.seeds: dict[Any, Array] = {}
         self.places: dict[Any, list[Any]] = defaultdict(list)  # the nodes that each place in the code made
 
-    def tensor(self, array: Array) -> Any:
-        tensor = wrap(np.array(array))
-        tensor.__class__ = ArrayLike
-        return tensor
-
     def saw(self, op: Op, inputs: Any, result: Tensor) -> None:
-        """The engine shows us each op, as it does to `detect_anomaly`."""
         result.__class__ = ArrayLike
         node: Any = node_of(result)
         if node is not None:
             frame, _ = users_frame()
             node.line = linecache.getline(frame.f_code.co_filename, frame.f_lineno).strip()
-            calls = tuple((frame.f_code, frame.f_lasti) for frame, _ in traceback.walk_stack(sys._getframe()))
-            node.uses = self.places[calls]
+            node.values = copy.deepcopy(node.values)  # NumPy code feels free to overwrite them
+            node.uses = self.places[op, *((caller.f_code, caller.f_lasti) for caller, _ in traceback.walk_stack(frame))]
             node.uses.append(node)
-
-    def record(self, call: Callable[[], Any], expected: Array) -> bool:
-        """Run the function. Is there now a graph that ends in the output that it gives on arrays?"""
-        mode.watcher = self
-        with contextlib.suppress(Exception):  # it may go on to work out gradients, in ways that tensors refuse
-            call()
-        mode.watcher = None
-        for node in sorted((uses[-1] for uses in self.places.values()), key=lambda node: -node.time):
-            if node.values[0].size == self.dout.size and _same(node.values[0].ravel(), np.ravel(expected)):
+            if _distance(node.values[0].ravel(), self.out) < 1e-12:
                 self.seeds = {node: self.dout.reshape(node.values[0].shape)}
-                return len(history([node])) <= MOST_STEPS and self._simplify()
-        return False
 
-    def _simplify(self) -> bool:
-        """Turn the graph into the one that a person has in mind. False if it has no backward pass."""
+    def record(self, func: Callable[..., Any], *args: Any) -> bool:
+        """Run the function, and turn its graph into the one that a person has in mind. False if there is none."""
+        mode.watcher = self
+        # It may go on to work out gradients in ways that tensors refuse. Warnings would be of tensors that we made.
+        with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
+            end: Any = node_of(func(*args)[0])
+            self.seeds = {end: self.dout.reshape(end.values[0].shape)}
+        mode.watcher = None
         try:
             gradients = dict(walk(self.seeds))
-        except RuntimeError:  # the function overwrote a value that a rule needs
+        except RuntimeError:  # a value that a rule needs has been lost
             return False
         for node in history(self.seeds):
             if node.op is ops.amax and np.allclose(gradients[node], 0, atol=1e-12):
                 node.parents = [None]  # it is subtracted only to keep exp from overflowing
             elif node.op is not None:
                 _recognise_activation(node)
-        return True
+        return 0 < len(gradients) <= MOST_STEPS
 
-    def gradients(self, mistake: Mistake | None = None, uses: Any = (), position: int = 0) -> dict[str, Array]:
+    def gradients(self, wrong_share: Any = None, nodes: Any = (), position: int = 0) -> dict[str, Array]:
         """Each parameter's gradient, with a mistake made for one input of some nodes."""
 
         def step(node: Any, grad: Array, values: list[Any], parents: Parents) -> Shares:
             shares = dict(chain_rule(node, grad, values, parents))
-            if mistake and node in uses and position in shares:
+            if node in nodes and position in shares:
                 out, x, other = values[0], values[1 + position], values[2 - position] if len(values) == 3 else None
-                share = mistake.share(Step(node, position, uses, node.op, grad, out, x, other))
-                shares[position] = np.zeros(np.shape(x)) + share
+                share = wrong_share(Step(node, position, node.op, grad, out, x, other))
+                shares[position] = np.broadcast_to(share, np.shape(x)).astype(float)
             return list(shares.items())
 
         found = dict(walk(self.seeds, None, step))
         return {name: found.get(leaf, np.zeros(self.inputs[name].shape)) for leaf, name in self.leaves.items()}
 
-    def _guesses(self) -> Iterator[tuple[Mistake, list[Any], int]]:
+    def _guesses(self) -> Iterator[tuple[Mistake, Any, int]]:
         """Each mistake, with each group of nodes and each input for which it could have been made."""
         nodes = [node for node in history(self.seeds) if node.op]
-        by_place, by_op = defaultdict(list), defaultdict(list)
-        for node in nodes:
-            by_place[node.op, id(getattr(node, "uses", node))].append(node)
-            by_op[node.op].append(node)
-        groups = sorted(by_place.values(), key=lambda uses: -uses[-1].time)
-        groups += [uses for uses in by_op.values() if uses not in groups]  # one helper may serve every layer
-        sizes = {n for node in nodes for n in (2, *np.shape(node.values[0])) if n > 1}
-        for mistake in CLASSICS + [mistake for n in sorted(sizes) for mistake in _factors(n)] + LAST_RESORTS:
-            for uses in groups:
-                for position, parent in enumerate(uses[-1].parents):
-                    is_for_parameter = parent in self.leaves and "parameter" in mistake.at
-                    if parent and (is_for_parameter or uses[-1].op.name in mistake.at.split()):
-                        yield mistake, uses, position
+        by_place: dict[Any, list[Any]] = defaultdict(list)
+        by_op: dict[Any, list[Any]] = defaultdict(list)  # one helper may serve every layer
+        for node in nodes[::-1]:
+            by_place[node.op, id(getattr(node, "uses", node))].insert(0, node)
+            by_op[node.op].insert(0, node)
+        groups = list(dict.fromkeys(map(tuple, [*by_place.values(), *by_op.values()])))
+        sizes = sorted({n for node in nodes for n in (2, *np.shape(node.values[0])) if n > 1})
+        for mistake in CLASSICS + [mistake for n in sizes for mistake in _factors(n)] + LAST_RESORTS:
+            places = mistake[1].split()
+            for group in groups:
+                for position, parent in enumerate(group[-1].parents):
+                    if parent and (group[-1].op.name in places or (parent in self.leaves and "parameter" in places)):
+                        yield mistake, group, position
 
     def explain(self, report: Report, given: dict[str, Array]) -> None:
         """Add to the report each mistake that gives some of the wrong gradients, and where to look for the others."""
         wrong, right, truth = report.named("failed"), report.named("passed"), self.gradients()
         # A gradient that is only just wrong must be matched far more closely than that.
-        limits = {name: min(1e-5, _distance(truth[name], given[name]) / 100) for name in wrong}
+        limits = {name: min(1e-6, _distance(truth[name], given[name]) / 100) for name in wrong}
         matches = []
-        for mistake, uses, position in self._guesses():
+        for (mistake, _, words, wrong_share), group, position in self._guesses():
             with contextlib.suppress(Exception):  # the mistake makes no sense there, as when the shapes do not fit
-                found = self.gradients(mistake, uses, position)
+                found = self.gradients(wrong_share, group, position)
                 explained = [name for name in wrong if _distance(found[name], given[name]) < limits[name]]
-                spoilt = sum(_distance(found[name], truth[name]) > 1e-5 for name in right)
+                spoilt = sum(_distance(found[name], truth[name]) > 1e-6 for name in given if name not in explained)
                 if any(given[name].any() for name in explained):  # zeros are no evidence
-                    matches.append((explained, spoilt, mistake, uses[-1]))
-        # The best match explains the most, and spoils the fewest gradients that are in fact right.
-        chosen = []
-        for explained, _, mistake, node in sorted(matches, key=lambda match: (-len(match[0]), match[1])):
-            if names := [name for name in explained if name in wrong]:
-                wrong = [name for name in wrong if name not in names]
-                chosen.append((node, names, mistake))
-        if chosen:
-            report.notes = []
-        for node, names, mistake in sorted(chosen, key=lambda choice: -choice[0].time):
-            report.op = report.op or node.op.name
-            report.mistakes |= dict.fromkeys(names, mistake.name)
-            yours = f"Your {listed(names)} {'are' if len(names) > 1 else 'is'}"
-            report.notes += [f"{yours} what you would get if {mistake.words.format(node.op.name)}.", _where(node)]
-        if wrong:
-            self._locate(report, wrong, right)
+                    matches.append((explained, spoilt, mistake, words, group[-1]))
+                    report.notes = []
+        # The best match explains the most, and changes the fewest of the other gradients.
+        for explained, _, mistake, words, node in sorted(matches, key=lambda match: (-len(match[0]), match[1])):
+            if names := [name for name in explained if name not in report.mistakes]:
+                report.op = report.op or node.op.name
+                report.mistakes |= dict.fromkeys(names, mistake)
+                yours = f"Your {listed(names)} {'are' if len(names) > 1 else 'is'}"
+                report.notes += [f"{yours} what you would get if {words.format(node.op.name)}.", _where(node)]
+        if unexplained := [name for name in wrong if name not in report.mistakes]:
+            self._locate(report, unexplained, right)
 
     def _locate(self, report: Report, wrong: list[str], right: list[str]) -> None:
-        """A step can be at fault only if every wrong gradient comes back through it, and no right one does."""
+        """One step can be at fault only if every wrong gradient comes back through it, and no right one does."""
         behind: dict[Any, set[str]] = {None: set()}
         suspects = []
         for node in history(self.seeds):
@@ -289,36 +245,33 @@ class Trace(Watcher):
                 suspects.append(node)
         steps = list(dict.fromkeys(map(_where, reversed(suspects))))
         if len(steps) == 1 or (steps and right):
-            activations = [node for node in suspects if node.op.name in CURVES.split()]  # they are the likeliest
-            report.op = report.op or (activations or suspects)[-1].op.name
-            report.notes += [f"On the way back to {listed(wrong)}, the first wrong step must be", *steps[:6]]
+            curves = [node for node in suspects if node.op.name in CURVES.split()]  # they are the likeliest
+            report.op = report.op or (curves or suspects)[-1].op.name
+        if steps:
+            report.notes += [f"On the way back to {listed(wrong)}, look for the first wrong step", *steps[:6]]
 
 
 def _recognise_activation(node: Any) -> None:
     """If the last few ops computed an activation of one earlier value, make this node that activation."""
     sources = set(node.parents) - {None}
     for _ in range(8):
-        if not sources:
-            return
         newest = max(sources, key=lambda source: source.time)
         x = newest.values[0] if newest.op else array_of(newest.tensor())
-        if len(sources) == 1 and np.shape(x) == np.shape(node.values[0]) and not _same(x, node.values[0]):
-            for activation in ACTIVATIONS[: 3 + 2 * np.ndim(x)]:
+        if len(sources) == 1 and 1e-12 < _distance(x, node.values[0]) < np.inf:
+            for activation in ACTIVATIONS[: 4 + 2 * np.ndim(x)]:  # a softmax needs its axis
                 twin: Any = node_of(activation(wrap(x, newest)))
-                if _same(twin.values[0], node.values[0]):
+                if _distance(twin.values[0], node.values[0]) < 1e-12:
                     node.op, node.values, node.options, node.parents = twin.op, twin.values, twin.options, twin.parents
+                    if newest not in twin.parents:  # the minus sign's node must be older than the sigmoid's
+                        twin.parents[0].time = node.time - 0.5
                     return
-        if newest.op is None:
-            return
         sources = (sources | set(newest.parents)) - {newest, None}
+        if newest.op is None or not sources:
+            return
 
 
 def _distance(a: Array, b: Array) -> float:
     return relative_error(a, b) if np.shape(a) == np.shape(b) else np.inf
-
-
-def _same(a: Array, b: Array) -> bool:
-    return _distance(a, b) < 1e-12
 
 
 def _where(node: Any) -> str:

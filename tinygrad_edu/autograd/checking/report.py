@@ -12,7 +12,7 @@ class Report:
     """The result of `gradcheck`. It is true if the check passed."""
 
     verdict: str = "passed"  # or "failed", or "inconclusive"
-    headline: str = ""
+    headline: str = ""  # a pass needs none
     notes: list[str] = field(default_factory=list)
     verdicts: dict[str, str] = field(default_factory=dict)  # for each parameter: "passed", "failed" or "unchecked"
     mistakes: dict[str, str] = field(default_factory=dict)  # for each parameter whose mistake is known, its name
@@ -28,7 +28,7 @@ class Report:
     element: str | None = None  # the input element whose gradient is wrong
     autograd: float | None = None
     measured: float | None = None
-    rows: list[tuple[str, str]] = field(default_factory=list)
+    rows: dict[str, str] = field(default_factory=dict)  # the evidence, as a table
 
     def named(self, verdict: str) -> list[str]:
         """The parameters that got this verdict."""
@@ -41,14 +41,15 @@ class Report:
         return bool(self) is other or self is other  # PyTorch's gradcheck returns a bool
 
     def __repr__(self) -> str:
-        title, rows = f"Gradient check {self.verdict}", self.rows
-        if self and self.named("unchecked"):
-            title += f", but did not check {listed(self.named('unchecked'))}"
-        if len(self.verdicts) > 1:
-            rows = [(verdict, ", ".join(self.named(verdict))) for verdict in sorted({*self.verdicts.values()})] + rows
-        width = max((len(label) for label, _ in rows), default=0)
-        table = [f"    {label:{width}}  {value}" for label, value in rows]
-        return "\n".join([f"{title}: {self.headline}", *table, *self.notes])
+        title, unchecked = f"Gradient check {self.verdict}", self.named("unchecked")
+        if self and unchecked:
+            title += f", but did not check {listed(unchecked)}"
+        extent = f"{self.checked:,} element{'s' * (self.checked != 1)}{f' to order {self.order}' * (self.order > 1)}"
+        headline = self.headline or f"{extent}, worst relative error {self.error:.1e}."
+        verdicts = sorted(self.verdicts.values()) if len(self.verdicts) > 1 else []
+        rows = {verdict: ", ".join(self.named(verdict)) for verdict in verdicts} | self.rows
+        table = [f"    {label:{max(map(len, rows))}}  {value}" for label, value in rows.items()]
+        return "\n".join([f"{title}: {headline}", *table, *self.notes])
 
     def __str__(self) -> str:
         return "True" if self and style.package == "torch" else repr(self)  # coursework prints the result

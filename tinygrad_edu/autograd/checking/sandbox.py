@@ -1,17 +1,16 @@
 """Calling a function many times from the same state, and leaving that state as it was.
 
 The graph shows which parameters a function uses, but not its buffers, counters or random generators.
-Those must be known before the first call changes them, so we follow the function's references.
+Those must be known before the first call changes them, so for them we follow the function's references.
 """
 
-import functools
 import inspect
-import pickle
 import random
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from pickle import dumps
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -22,33 +21,29 @@ from ...tensor import Tensor, array_of, rebind
 from ...tensor.dtypes import float64
 from ...tensor.generator import Generator, default_generator
 from ...tensor.modes import enable_grad, mode
-from ..function import Function
 
 DATA_SET = 100_000  # a tensor this large, met in a closure, is not state and is too dear to copy
 Named = list[tuple[str, Any]]  # things, each with the code that leads to it, such as "model.weight"
 
 
 class Sandbox:
-    """The tensors, layers and random generators that a call can reach."""
+    """The tensors, layers and random streams that a call can reach, each with the state that it began in."""
 
-    def __init__(self, roots: Named) -> None:
-        self.reachable = search(roots, _references)
+    def __init__(self, func: Any, args: tuple[Any, ...]) -> None:
+        shared = [("", x) for x in (default_generator, np.random.rand.__self__, random.random.__self__)]  # type: ignore
+        self.reachable = search([*arguments(func, args), ("", func), *shared], _references)
         self.tensors: dict[Tensor, tuple[dict[str, Any], Array]] = {}
-        self.layers: list[tuple[Any, dict[str, Any]]] = []
-        self.streams: list[tuple[Callable[[], Any], Callable[[Any], Any], bytes]] = []
-        for item in [default_generator, np.random, random, *(item for _, item in self.reachable)]:
-            if isinstance(item, Tensor):
-                is_argument = any(item is root for _, root in roots)
-                if is_argument or not (item.requires_grad or item.numel() > DATA_SET):
-                    self.hold(item)
-            elif stream := _stream(item):
-                self.streams.append((*stream, pickle.dumps(stream[0]())))
-            elif callable(item) and hasattr(item, "__dict__") and not isinstance(item, FunctionType | type):
-                self.layers.append((item, vars(item).copy()))
+        self.layers: list[Any] = [(x, vars(x).copy()) for _, x in self.reachable if _keeps_state(x)]
+        self.streams = {x: x.__getstate__() for _, x in self.reachable if _is_stream(x)}
+        self.drawn_from: list[Any] = []
         self.calls = 0
+        for _, x in self.reachable:
+            is_buffer = isinstance(x, Tensor) and not x.requires_grad and x.numel() <= DATA_SET
+            if is_buffer or (isinstance(x, Tensor) and any(x is arg for arg in args)):
+                self.hold(x)
 
     def hold(self, tensor: Tensor) -> Array:
-        """From now on the tensor stands for a float64 copy of its numbers.
+        """From the next rewind, the tensor stands for a float64 copy of its numbers.
 
         It stays the same object, so it makes no difference how the function gets hold of it.
         """
@@ -59,54 +54,45 @@ class Sandbox:
 
     def rewind(self) -> None:
         """Undo what the last call did. Each dropout mask then comes out the same."""
-        if self.calls <= 1:  # reading a generator's state is slow, so go by what the first call drew from
-            self.drawn_from = self._moved() if self.calls else []
+        if self.calls == 1:  # to set a stream's state is slow, so we set only those that the first call drew from
+            self.drawn_from = [x for x, state in self.streams.items() if dumps(x.__getstate__()) != dumps(state)]
         self.calls += 1
-        self._restore(self.drawn_from)
+        self.restore(self.drawn_from)
         for tensor, (attributes, numbers) in self.tensors.items():
             tensor.__dict__ = {name: value for name, value in attributes.items() if not name.startswith("_")}
             rebind(tensor, numbers.copy("K"))
 
-    def close(self) -> None:
-        self._restore(self._moved())
-        for tensor, (attributes, _) in self.tensors.items():
-            tensor.__dict__ = attributes
-
-    def _moved(self) -> list[Any]:
-        return [(get, put, state) for get, put, state in self.streams if pickle.dumps(get()) != state]
-
-    def _restore(self, streams: list[Any]) -> None:
-        for _, put, state in streams:
-            put(pickle.loads(state))
+    def restore(self, streams: Any) -> None:
+        for stream in streams:
+            stream.__setstate__(self.streams[stream])
         for layer, attributes in self.layers:
-            vars(layer).clear()
+            for name in vars(layer).keys() - attributes.keys():
+                del vars(layer)[name]
             vars(layer).update(attributes)
 
 
 @contextmanager
 def sandboxed(func: Any, args: tuple[Any, ...] = ()) -> Iterator[Sandbox]:
-    """Inside, ops are recorded in float64, and a step out of a function's domain is no cause for alarm."""
-    sandbox, dtype, watcher = Sandbox([*arguments(func, args), ("", func)]), mode.dtype, mode.watcher
+    """Inside, this thread records ops in float64, and a step out of a function's domain is no cause for alarm."""
+    sandbox, outer = Sandbox(func, args), (mode.dtype, mode.watcher)
     mode.dtype, mode.watcher = float64, None
     try:
         with enable_grad(), np.errstate(all="ignore"):
             yield sandbox
     finally:
-        sandbox.close()
-        mode.dtype, mode.watcher = dtype, watcher
+        mode.dtype, mode.watcher = outer
+        sandbox.restore(sandbox.streams)
+        for tensor, (attributes, _) in sandbox.tensors.items():
+            tensor.__dict__ = attributes
 
 
-def _stream(item: Any) -> tuple[Callable[[], Any], Callable[[Any], Any]] | None:
-    """How to read and to set the state of a random generator."""
-    if isinstance(item, Generator):
-        return item.state, item.restore
-    if item is np.random or isinstance(item, np.random.RandomState):
-        return item.get_state, item.set_state
-    if item is random or type(item) is random.Random:
-        return item.getstate, item.setstate
-    if isinstance(item, np.random.Generator):
-        return lambda: item.bit_generator.state, functools.partial(setattr, item.bit_generator, "state")
-    return None
+def _keeps_state(item: Any) -> bool:
+    is_layer = (callable(item) or hasattr(type(item), "forward")) and not inspect.isroutine(item)
+    return (is_layer or isinstance(item, Generator)) and hasattr(item, "__dict__")
+
+
+def _is_stream(item: Any) -> bool:
+    return isinstance(item, np.random.BitGenerator | np.random.RandomState) or type(item) is random.Random
 
 
 # What a call can reach, and what to call it
@@ -116,10 +102,9 @@ def parameters_of(func: Any) -> list[inspect.Parameter]:
     """The positional parameters of a function, Module, Op or `Function.apply`, as its author wrote them."""
     skip, owner = 0, getattr(func, "__self__", None)
     if isinstance(func, Op):
-        rules = [func.rules] if callable(func.rules) else func.rules
-        func, skip = next(filter(None, rules or []), None), 2  # grad and out
-    elif isinstance(owner, type) and issubclass(owner, Function):
-        func, skip = owner.forward, not owner.setup_context  # ctx
+        func, skip = func.rules if callable(func.rules) else next(filter(None, func.rules or []), None), 2  # grad, out
+    elif hasattr(owner, "setup_context"):
+        func, skip = owner.forward, not owner.setup_context  # type: ignore[union-attr]  # ctx
     try:
         found = list(inspect.signature(getattr(func, "forward", func)).parameters.values())[skip:]
     except (TypeError, ValueError):  # it is written in C
@@ -132,13 +117,14 @@ def arguments(func: Any, args: tuple[Any, ...]) -> Named:
     return [(names.get(i, f"input{i}"), x) for i, x in enumerate(args)]
 
 
-def short_names(paths: list[str]) -> list[str]:
+def by_name(things: Named) -> dict[str, Any]:
     """What is in a dict goes by its key, as W1 for params['W1'], unless something else does too."""
-    keys = [re.sub(r".*\['([^']+)'\]$", r"\1", path) for path in paths]
-    uses = Counter(keys)
-    names = [key if uses[key] == 1 else path for key, path in zip(keys, paths, strict=True)]
-    uses = Counter(names)  # two closures may each have a w
-    return [name if uses[name] == 1 else f"{name}#{i}" for i, name in enumerate(names)]
+    keys = [re.sub(r".*\['([^']+)'\]$", r"\1", path) for path, _ in things]
+    named: dict[str, Any] = {}
+    for key, (path, thing) in zip(keys, things, strict=True):
+        name = key if keys.count(key) == 1 else path
+        named[f"{name}#{len(named)}" if name in named else name] = thing  # two closures may each have a w
+    return named
 
 
 def entries(group: Any) -> list[tuple[Any, Any]]:
@@ -160,17 +146,19 @@ def contents(path: str, item: Any) -> Named:
     """What a container or a module holds."""
     if isinstance(item, list | tuple | dict):
         return [(f"{path}[{key!r}]", x) for key, x in entries(item)]
-    if isinstance(item, functools.partial):
+    if isinstance(item, partial):
         return [(path, item.func), *arguments(item.func, item.args), *item.keywords.items()]
-    if hasattr(item, "named_parameters"):
-        return [(f"{path}.{key}", x) for key, x in item.named_parameters()]
-    return []
+    return [(f"{path}.{key}", x) for key, x in getattr(item, "named_parameters", list)()]
 
 
 def _references(path: str, item: Any) -> Named:
-    """Its contents, and whatever else calling it may use."""
+    """Its contents, and whatever else using it may use."""
     if isinstance(item, list | tuple | dict) and len(item) > 1000:  # data, and not state
         return []
+    if isinstance(item, Generator):
+        item.words(0)  # this draws nothing, but makes the stream if it has not been made yet
+    if isinstance(item, np.random.Generator):
+        return [(path, item.bit_generator)]
     if isinstance(item, MethodType):
         return [(path, item.__func__), (path, item.__self__), *_attributes(path, item.__self__)]
     if isinstance(item, FunctionType):
@@ -181,7 +169,7 @@ def _references(path: str, item: Any) -> Named:
         used += [(name, item.__globals__.get(name)) for name in names]
         attributes = [(f"{path}.{name}", getattr(x, "__dict__", {}).get(name)) for path, x in used for name in names]
         return [*used, *attributes, ("defaults", item.__defaults__)]
-    if callable(item):
+    if _keeps_state(item):
         return [*contents(path, item), (path, getattr(item, "forward", None)), *_attributes(path, item)]
     return contents(path, item)
 
@@ -191,5 +179,5 @@ def _attributes(path: str, item: Any) -> Named:
 
 
 def _names(code: CodeType) -> list[str]:
-    inner = [name for const in code.co_consts if isinstance(const, CodeType) for name in _names(const)]
-    return [*code.co_names, *inner]
+    """The globals and attributes that some code names."""
+    return [*code.co_names, *(name for part in code.co_consts if isinstance(part, CodeType) for name in _names(part))]

@@ -37,6 +37,7 @@ class Subject:
         self.ends = [node_of(y) for y in outputs]
         self.shapes = [tuple(y.shape) for y in outputs]
         self.value = joined(outputs)
+        self.is_defined = np.isfinite(self.value).any() and not np.isnan(self.value).any()  # a mask may leave −∞
         self.graph = history(filter(None, self.ends))
 
     def _prepare(self) -> dict[Node, str]:
@@ -61,6 +62,10 @@ class Subject:
         except (ValueError, ArithmeticError, AssertionError, RuntimeError):  # it refuses such input
             return self.value * np.nan
         return value if value.shape == self.value.shape else self.value * np.nan
+
+    def repeats(self) -> bool:
+        self._prepare()
+        return np.array_equal(joined(floats_in(self.call())), self.value)
 
     def backward(self, upstream: Array) -> tuple[dict[str, Array], float]:
         """Each input's gradient, and how far rounding in the forward pass can move upstream · output.
