@@ -37,6 +37,7 @@ def test_compose_normalize_and_lambda():
         (T.Resize((3, 20)), (3, 20)),
         (T.Pad(1), (8, 10)),
         (T.Pad((1, 2)), (10, 10)),
+        (T.Pad((-1, 2)), (10, 6)),
         (T.Pad([1, 2, 3, 4]), (12, 12)),
         (T.RandomCrop((2, 3)), (2, 3)),
         (T.RandomCrop(8, padding=2), (8, 8)),

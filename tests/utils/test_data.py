@@ -146,6 +146,7 @@ def test_an_endless_sampler_starts_at_once():
         (lambda: random_split(range(5), [0.5, 0.4]), "add up to 1"),
         (lambda: DataLoader([1], 0), "batch_size must be"),
         (lambda: DataLoader([1], 2.0), "batch_size must be"),
+        (lambda: setattr(DataLoader([1]), "batch_size", 2), "batch_size cannot change"),
         (lambda: DataLoader([], shuffle=True), "left it empty"),
         (lambda: DataLoader([1], shuffle=True, sampler=[0]), "only one"),
         (lambda: DataLoader([1], 2, batch_sampler=[[0]]), "leave out batch_size"),

@@ -18,9 +18,7 @@ STEPS, LEARNING_RATE = 300, 0.5
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--out", type=Path, default=Path("output"), help="the folder for the pictures (default: output)"
-    )
+    parser.add_argument("--out", type=Path, default="output", help="the folder for the pictures (default: output)")
 
 
 def run(args: argparse.Namespace) -> int:

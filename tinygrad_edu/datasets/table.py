@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from ..tensor import Tensor
 from ..tensor.creation import as_tensor
 from ..tensor.dtypes import get_default_dtype
@@ -29,10 +31,8 @@ class Table:
     def __post_init__(self) -> None:
         for name in ("X", "y"):  # arrays and pandas objects will do
             object.__setattr__(self, name, as_tensor(getattr(self, name)))
-        for name in ("feature_names", "class_names"):
-            names = getattr(self, name)
-            if hasattr(names, "tolist"):  # pandas would look a name up by its label, and not by its position
-                object.__setattr__(self, name, tuple(names.tolist()))
+        for name in ("feature_names", "class_names"):  # pandas would look a name up by its label, not its position
+            object.__setattr__(self, name, tuple(np.array(getattr(self, name), object)))
         if len(self.X) != len(self.y):
             raise ValueError(f"X has {len(self.X)} rows but y has {len(self.y)}. Give one target for each example.")
 
@@ -54,9 +54,7 @@ class Table:
         X = self.X
         if standardise:
             if not X.isfinite().all():
-                raise ValueError(
-                    "X has NaN or inf, which standardising would spread to its whole column. Fill them in."
-                )
+                raise ValueError("X has NaN or inf, which standardising would spread to a whole column. Fill them in.")
             seen = X[train].double()
             spread = seen.std(0, correction=0).where(seen.amax(0) > seen.amin(0), 1)  # a constant cannot be scaled
             X = ((X - seen.mean(0)) / spread).to(X.dtype if X.is_floating_point() else get_default_dtype())

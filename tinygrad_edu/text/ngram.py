@@ -41,8 +41,7 @@ class NGramModel:
 
     def probability(self, token: int, context: Sequence[int] = ()) -> float:
         """P(token | the last n − 1 ids of context). A shorter context is used as it is."""
-        *before, token = sequence([*self._recent(context), token], self.vocabulary_size).tolist()
-        return self._probability(token, tuple(before))
+        return self.probabilities([*self._recent(context), token])[-1].item()
 
     def probabilities(self, ids: Any) -> Tensor:
         """The probability of each token of a text, given those before it."""

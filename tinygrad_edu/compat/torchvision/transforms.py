@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageOps
 
+from ...nn.functional import pad
 from ...tensor import Tensor, wrap
 from ...tensor.creation import as_tensor, tensor
 from ...tensor.dtypes import get_default_dtype
@@ -94,7 +95,10 @@ def _stretching(old: int, new: int) -> Tensor:
 
 @dataclass(eq=False)
 class Pad:
-    """Add a border of `fill`. `padding` is one width, (sides, top and bottom), or (left, top, right, bottom)."""
+    """Add a border of `fill`. `padding` is one width, (sides, top and bottom), or (left, top, right, bottom).
+
+    A negative width cuts that much off.
+    """
 
     padding: int | Sequence[int]
     fill: Any = 0
@@ -102,10 +106,7 @@ class Pad:
     def __call__(self, img: Any) -> Any:
         left, top, right, bottom = _spread(self.padding, 4)
         if isinstance(img, Tensor):
-            height, width = _size(img)
-            padded = img.new_full((*img.shape[:-2], top + height + bottom, left + width + right), self.fill)
-            padded[..., top : top + height, left : left + width] = img
-            return padded
+            return pad(img, (left, right, top, bottom), value=self.fill)
         colour = _spread(self.fill, len(img.getbands()))
         return ImageOps.expand(img, (left, top, right, bottom), tuple(colour) if len(colour) > 1 else colour[0])
 
@@ -127,9 +128,7 @@ class RandomCrop:
         if spare_rows == spare_columns == 0:
             return img  # torchvision draws no random numbers here
         top, left = int(randint(spare_rows + 1, ())), int(randint(spare_columns + 1, ()))
-        if isinstance(img, Tensor):
-            return img[..., top : top + height, left : left + width]
-        return img.crop((left, top, left + width, top + height))
+        return Pad((-left, -top, left - spare_columns, top - spare_rows))(img)
 
 
 @dataclass(eq=False)

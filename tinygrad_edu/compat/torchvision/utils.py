@@ -1,12 +1,12 @@
 """Showing a batch of images as one picture."""
 
-import math
 from typing import Any
 
 from PIL import Image
 
+from ...nn.functional import pad
 from ...tensor import Tensor
-from ...tensor.functions import stack
+from ...tensor.functions import cat, stack
 
 
 def make_grid(tensor: Any, nrow: int = 8, padding: int = 2, normalize: bool = False, *, pad_value: float = 0) -> Tensor:
@@ -21,17 +21,14 @@ def make_grid(tensor: Any, nrow: int = 8, padding: int = 2, normalize: bool = Fa
         images = images.repeat(1, 3, 1, 1)
     if normalize:
         images = (images - images.min()) / (images.max() - images.min()).clamp(min=1e-5)
-    count, channels, height, width = images.shape
-    if count == 1:
+    if len(images) == 1:
         return images[0]
-    rows, columns = math.ceil(count / nrow), min(count, nrow)
-    shape = channels, rows * (height + padding) + padding, columns * (width + padding) + padding
-    grid = images.new_full(shape, pad_value)
-    for i, image in enumerate(images):
-        row, column = divmod(i, nrow)
-        top, left = padding + row * (height + padding), padding + column * (width + padding)
-        grid[:, top : top + height, left : left + width] = image
-    return grid
+    columns = min(len(images), nrow)
+    blanks = -len(images) % columns  # to fill the last row
+    # Each image gets a border on its left and top, and then the whole grid gets one on its right and bottom.
+    cells = pad(images, (padding, 0, padding, 0, 0, 0, 0, blanks), value=pad_value)
+    rows = [cat(list(row), -1) for row in cells.split(columns)]
+    return pad(cat(rows, -2), (0, padding, 0, padding), value=pad_value)
 
 
 def save_image(tensor: Any, fp: Any, format: str | None = None, **options: Any) -> None:

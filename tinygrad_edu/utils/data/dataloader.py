@@ -6,11 +6,11 @@ from typing import Any, Generic
 import numpy as np
 
 from ...tensor import Tensor, array_of
-from ...tensor.creation import as_tensor, tensor
+from ...tensor.creation import tensor
 from ...tensor.errors import ShapeError
 from ...tensor.functions import stack
 from ...tensor.generator import Generator, default_generator
-from .dataset import Example, IterableDataset, Subset, TensorDataset, rows
+from .dataset import Example, IterableDataset, Subset, TensorDataset
 from .sampler import BatchSampler, RandomSampler, SequentialSampler
 
 
@@ -67,10 +67,12 @@ class DataLoader(Generic[Example]):
         self.batch_size, self.drop_last, self.generator = batch_size, drop_last, generator
         self.num_workers, self.pin_memory = num_workers, pin_memory
         self.collate_fn = collate_fn or (_convert if batch_sampler is None else default_collate)
+        self._plan: Any = sampler if batch_sampler is None else batch_sampler
 
-    @property
-    def _plan(self) -> Any:
-        return self.sampler if self.batch_sampler is None else self.batch_sampler
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in ("dataset", "sampler", "batch_sampler", "batch_size", "drop_last") and hasattr(self, "_plan"):
+            raise ValueError(f"The batches are already planned, so {name} cannot change. Make a new DataLoader.")
+        super().__setattr__(name, value)
 
     def __len__(self) -> int:
         return len(self._plan)
@@ -84,15 +86,16 @@ class DataLoader(Generic[Example]):
     def _fetch(self, index: Any) -> Any:
         if self.batch_sampler is None:
             return self.collate_fn(self.dataset[index])
-        dataset, indices = self.dataset, list(index)
-        while type(dataset).__getitem__ is Subset.__getitem__:
-            dataset, indices = dataset.dataset, dataset._locate(indices)
-        if self.collate_fn is default_collate:  # rows of a table are gathered at once, not one by one
-            if type(dataset).__getitem__ is TensorDataset.__getitem__:
-                return list(dataset[np.array(indices)])
-            if isinstance(dataset, Tensor) or _is_numpy(dataset):
-                return rows(dataset, np.array(indices))
-        return self.collate_fn([dataset[i] for i in indices])
+        if self.collate_fn is default_collate and _is_table(self.dataset):
+            return _convert(self.dataset[list(index)])  # all the rows at once, which is much faster
+        return self.collate_fn([self.dataset[i] for i in index])
+
+
+def _is_table(dataset: Any) -> bool:
+    """Does a list of indices give a whole batch? A subclass with a `__getitem__` of its own may not allow that."""
+    if type(dataset).__getitem__ is Subset.__getitem__:
+        return _is_table(dataset.dataset)
+    return type(dataset).__getitem__ is TensorDataset.__getitem__ or isinstance(dataset, Tensor) or _is_numpy(dataset)
 
 
 def default_collate(batch: Sequence[Any]) -> Any:
@@ -117,12 +120,12 @@ def default_collate(batch: Sequence[Any]) -> Any:
 
 
 def _convert(example: Any) -> Any:
-    """One example, with tensors for its arrays."""
+    """An example or a batch, with tensors for its arrays."""
     if isinstance(example, Mapping):
         return {key: _convert(value) for key, value in example.items()}
     if isinstance(example, list | tuple):
         return _like(example, map(_convert, example))
-    return as_tensor(example) if _is_numpy(example) else example
+    return tensor(example) if _is_numpy(example) else example
 
 
 def _is_numpy(value: Any) -> bool:

@@ -44,11 +44,8 @@ class TensorDataset(Dataset[tuple[Tensor, ...]]):
         return len(self.tensors[0])
 
     def __getitem__(self, index: Any) -> tuple[Tensor, ...]:
-        return tuple(rows(column, index) for column in self.tensors)
-
-
-def rows(column: Any, index: Any) -> Tensor:
-    return column[index] if isinstance(column, Tensor) else tensor(column[index])
+        index = np.array(index) if isinstance(index, list) and index else index  # once, not for each tensor
+        return tuple(column[index] if isinstance(column, Tensor) else tensor(column[index]) for column in self.tensors)
 
 
 class Subset(Dataset[Any]):
@@ -61,12 +58,9 @@ class Subset(Dataset[Any]):
         return len(self.indices)
 
     def __getitem__(self, index: Any) -> Any:
-        return self.dataset[self._locate(index)]
-
-    def _locate(self, index: Any) -> Any:
         if isinstance(self.indices, Tensor | np.ndarray):
-            return self.indices[index].tolist()
-        return [self.indices[i] for i in index] if isinstance(index, list) else self.indices[index]
+            return self.dataset[self.indices[index].tolist()]
+        return self.dataset[[self.indices[i] for i in index] if isinstance(index, list) else self.indices[index]]
 
 
 def random_split(dataset: Any, lengths: Sequence[float], generator: Generator | None = None) -> list[Subset]:
