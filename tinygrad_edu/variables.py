@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from types import FrameType
 from typing import Any
 
@@ -13,7 +13,7 @@ from .tensor import Node, Tensor, array_of, node_of
 SEARCHED = 1000  # items of each list or dict. A corpus is not worth searching to its end.
 
 
-def find_names(caller: FrameType, given: Mapping[str, Any], nodes: Iterable[Node]) -> dict[int, str]:
+def find_names(caller: FrameType, given: Mapping[str, Any], nodes: Sequence[Node]) -> dict[int, str]:
     """Names by id: of a tracked tensor's node, of an untracked tensor's array, of a NumPy array, or of a module.
 
     `given` is the user's `names=`, which comes first. The ids hold only while the graph and the variables live.
@@ -27,16 +27,15 @@ def find_names(caller: FrameType, given: Mapping[str, Any], nodes: Iterable[Node
     # A model that no variable holds is called by its class.
     outermost = {id(call[0]()): call[0]() for node in nodes for call in calls(node)[:1]}
     models = [(type(model).__name__, model) for model in outermost.values()]
+    inside_forward = [(node.variable, node) for node in nodes if node.variable[:1] not in ("", "_")]
 
     names: dict[int, str] = {}
     uses: Counter[str] = Counter()
     # Paths come before variables, or `for p in net.parameters()` would leave one weight called p.
-    for name, thing in [*chosen, *_members(chosen), *_members(variables + models), *variables]:
+    for name, thing in [*chosen, *_members(chosen), *_members(variables + models), *variables, *inside_forward]:
         if identity(thing) not in names:
             uses[name] += 1  # two scopes may each have a y, and the second is then y_2
             names[identity(thing)] = name if uses[name] == 1 else f"{name}_{uses[name]}"
-        if _is_tensor(thing) and thing.requires_grad:  # its numbers also turn up untracked
-            names.setdefault(id(array_of(thing)), f"{names[identity(thing)]}.detach()")
     return names
 
 

@@ -1,3 +1,4 @@
+import re
 import shutil
 from types import SimpleNamespace
 from xml.etree import ElementTree
@@ -29,12 +30,13 @@ def seen():
 
     def read(graph):
         root = ElementTree.fromstring(graph.pipe(format="svg"))
-        groups = [(group.get("class", "").split()[:1], words(group)) for group in root.iter(f"{SVG}g")]
+        drawn = [group for group in root.iter(f"{SVG}g") if not re.fullmatch(r"n\d+_tag\d+", group.get("id", ""))]
+        groups = [(group.get("class", "").split()[:1], words(group)) for group in drawn]
         nodes, clusters, arrows = ([w for kind, w in groups if kind == [k]] for k in ("node", "cluster", "edge"))
         return SimpleNamespace(
             boxes={box[0]: " ".join(box[1:]) for box in nodes},
             count=len(nodes),
-            clusters=sorted(title for (title,) in clusters),
+            clusters=sorted(title for cluster in clusters for title in cluster),
             arrows=arrows,
             text=" ".join(words(root)),
         )

@@ -1,7 +1,10 @@
+import re
+
 import numpy as np
 import pytest
 
 import tinygrad_edu as tg
+from tinygrad_edu import nn
 
 
 @pytest.fixture(autouse=True)
@@ -25,7 +28,7 @@ def test_the_first_inf_and_the_first_nan(seen):
 def test_a_nan_in_the_data_is_blamed_on_the_data(seen):
     data, w = tg.tensor([1.0] * 30 + [tg.nan]), tg.ones(31, requires_grad=True)
     picture = seen(tg.draw(data @ w))
-    assert marked(picture, "first") == ["data"] and "1 NaN" in picture.boxes["data"]
+    assert marked(picture, "first") == ["data"] and "1 is NaN" in picture.boxes["data"]
 
 
 def test_a_fault_of_the_backward_pass_alone_even_under_detect_anomaly(seen):
@@ -59,8 +62,39 @@ def test_after_backward_the_first_nan_may_be_gone(seen):
 
 
 @pytest.mark.parametrize(
-    ("a", "b", "slip"), [((3, 1), (3,), True), ((1, 4), (2, 1), True), ((3, 4), (4,), False), ((1, 1), (3,), False)]
+    ("a", "b", "slip"),
+    [
+        ((3, 1), (3,), True),
+        ((1, 4), (4, 1), True),
+        ((1, 4), (2, 1), False),
+        ((3, 4), (4,), False),
+        ((1, 1), (3,), False),
+    ],
 )
 def test_a_broadcast_that_stretched_both(a, b, slip, seen):
     error = tg.ones(a, requires_grad=True) - tg.ones(b)
     assert marked(seen(tg.draw(error.sum())), f"stretched both {a} and {b}") == ["error"] * slip
+
+
+RIGHT_CODE = {
+    "layer normalisation": lambda x: nn.LayerNorm(4)(x),
+    "by hand": lambda x: (x - x.mean(1, keepdim=True)) * (x.std(1, keepdim=True) ** -1 * nn.Parameter(tg.ones(4))),
+    "additive attention": lambda x: (x.unsqueeze(1) + x.tanh().unsqueeze(0)).tanh(),
+    "distances": lambda x: (squares := (x * x).sum(1, keepdim=True)) + squares.T - 2 * x @ x.T,
+    "a causal mask": lambda x: x.masked_fill(tg.ones(4, 4).tril() == 0, -tg.inf).softmax(-1),
+    "a mask that is added": lambda x: (x + tg.full((4, 4), -tg.inf).triu(1)).softmax(-1),
+    "an encoder": lambda x: nn.TransformerEncoderLayer(4, 2, 8)(x, tg.full((4, 4), -tg.inf).triu(1)),
+    "a bias before batch normalisation": lambda x: nn.BatchNorm1d(4)(nn.Linear(4, 4)(x)),
+}
+
+
+@pytest.mark.parametrize("name", RIGHT_CODE)
+def test_right_code_raises_no_alarm(name, seen):
+    y = RIGHT_CODE[name](tg.randn(4, 4, requires_grad=True))
+    boxes = seen(tg.draw((y * tg.randn_like(y)).mean(), every_op=True)).boxes
+    assert not re.search("first|stretched|vanishing|exploding", " ".join(boxes.values()))
+
+
+def test_the_scale_is_shown_only_if_it_says_something(neuron, seen):
+    assert "vanishing" not in seen(tg.draw(neuron["L"])).text
+    assert "vanishing exploding" in seen(tg.draw(neuron["L"] * 1e-6)).text

@@ -1,4 +1,5 @@
 import os
+import re
 import runpy
 import subprocess
 import sys
@@ -123,6 +124,8 @@ def test_the_wrong_thing_is_told_what_to_pass(show, wrong, words):
         ({"depth": -1}, "depth counts"),
         ({"limit": 10**6}, "from 1 to 500"),
         ({"direction": "up"}, "'LR'"),
+        ({"blank": True}, "blank is 'gradients', or 'values'"),
+        ({"blank": "values", "path": "g.html"}, "shows the answers"),
         ({"names": {"w": 2.0}}, "not str to float"),
         ({"names": {tg.ones(1): "w"}}, "not Tensor to str"),
     ],
@@ -137,12 +140,16 @@ def test_too_many_outputs_are_refused():
         tg.draw(list(tg.ones(501, requires_grad=True)))
 
 
-def test_the_gallery_is_rebuilt_by_one_command(tmp_path):
-    runpy.run_path(str(DOCS / "gallery.py"))["main"](tmp_path)
+def test_the_gallery_is_rebuilt_by_one_command_and_fits_slides(tmp_path):
+    runpy.run_path(str(DOCS / "gallery.py"))["gallery"](tmp_path)
     kept = sorted(DOCS.glob("images/gallery_*.svg"))
     assert sorted(os.listdir(tmp_path)) == [path.name for path in kept]
     for path in kept:  # the layout depends on the fonts installed, so compare the boxes
         assert boxes_in(tmp_path / path.name) == boxes_in(path)
+        svg = (tmp_path / path.name).read_text("utf-8")
+        width, height = map(float, re.search(r'viewBox="\S+ \S+ (\S+) (\S+)"', svg).groups())
+        smallest_text = min(map(float, re.findall(r'font-size="([\d.]+)"', svg)))
+        assert smallest_text * min(1920 / width, 1080 / height) >= 16, f"{path.name} does not fit a slide"
 
 
 def boxes_in(path):

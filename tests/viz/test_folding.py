@@ -1,4 +1,5 @@
 import random
+import re
 
 import pytest
 from hypothesis import given
@@ -16,7 +17,7 @@ def test_depth_collapses_modules(depth, merged, seen):
     net, X = nn.Sequential(nn.Linear(4, 8), nn.Sequential(nn.ReLU(), nn.Linear(8, 2))), tg.ones(5, 4)
     boxes = seen(tg.draw(net(X).sum(), depth=depth)).boxes
     assert {name for name in boxes if ": " in name} == merged and "X" in boxes
-    assert depth or "with 58 parameters" in boxes["net: Sequential"]
+    assert depth or "58 parameters" in boxes["net: Sequential"]
 
 
 def test_each_call_of_a_module_is_a_cluster(seen):
@@ -35,14 +36,25 @@ def unrolled(steps):
 @pytest.mark.parametrize("steps", [35, 400])
 def test_an_rnn_folds_with_its_count(steps, seen):
     picture = seen(tg.draw(unrolled(steps).sum()))
-    assert picture.clusters == [f"1 of {steps} repeats"] and picture.count == 8
-    assert f"with {steps - 1} inputs gradient size" in picture.boxes[f"× {steps - 1} more"]
-    assert f"{3 * (steps - 1):,} ops folded" in picture.text
+    assert picture.clusters == [f"1 of {steps} repeats"] and picture.count == 5
+    assert f"repeat {steps} the last gives" in picture.boxes[f"× {steps - 1} more"]
 
 
-def test_a_small_graph_or_a_higher_limit_folds_nothing(seen):
-    assert seen(tg.draw(unrolled(5))).count == 22
-    assert seen(tg.draw(unrolled(35), limit=200)).count == 142
+def test_a_loops_chart_follows_what_is_carried(seen):
+    Wh, Wo = (4 * tg.eye(3)).requires_grad_(), tg.ones(3, 1, requires_grad=True)
+    h, outs, total = tg.zeros(3), [], 0
+    for x in tg.zeros(20, 3):
+        h = tg.tanh(x + h @ Wh)
+        outs.append(h @ Wo)
+        total = total + outs[-1]
+    first = sum(4**n for n in range(20))
+    for loss in (tg.stack(outs).sum(), total):
+        (fold,) = (words for name, words in seen(tg.draw(loss)).boxes.items() if name.startswith("×"))
+        assert f"gradient of h, log scale {first / 1e11:.1f}e11 repeat 1 " in fold
+
+
+def test_every_op_or_a_higher_limit_folds_nothing(seen):
+    assert seen(tg.draw(unrolled(35), every_op=True)).count == seen(tg.draw(unrolled(35), limit=200)).count == 142
 
 
 def test_a_small_network_of_single_numbers_is_drawn_whole(seen):
@@ -51,8 +63,8 @@ def test_a_small_network_of_single_numbers_is_drawn_whole(seen):
         return sum((w * x for w, x in zip(w[1:], xs, strict=True)), w[0]).tanh()
 
     loss = (neuron([neuron([1.0, -2.0]) for _ in range(3)]) - 1) ** 2
-    assert seen(tg.draw(loss)).count == 24 + 13 + 8
-    assert "the last gives" in seen(tg.draw(loss, limit=20)).boxes["× 2 more"]
+    assert seen(tg.draw(loss, limit=30)).count == 24 + 13 + 8
+    assert sum(words.startswith("= tanh(") for words in seen(tg.draw(loss)).boxes.values()) == 4
 
 
 def test_constants_do_not_count(seen):
@@ -64,17 +76,18 @@ def test_a_model_of_many_ops_closes_its_layers(seen):
     assert "net.0: BatchNorm1d" in seen(tg.draw(net(tg.randn(4, 3, requires_grad=True)).sum())).boxes
 
 
-def test_a_cell_closes_before_it_folds(seen):
+def test_the_calls_of_a_cell_fold(seen):
     cell, state = nn.LSTMCell(2, 3), None
     for x in tg.randn(20, 1, 2):
         state = cell(x, state)
-    assert {"cell: LSTMCell", "× 19 more", "cell.weight_hh"} <= set(seen(tg.draw(state[0].sum())).boxes)
+    picture = seen(tg.draw(state[0].sum()))
+    assert "cell: LSTMCell" in picture.text and {"× 19 more", "cell.weight_hh"} <= set(picture.boxes)
 
 
 def test_modules_close_when_nothing_repeats(seen):
     net = nn.Sequential(*(nn.Linear(n, n + 1) for n in range(1, 13)))
     picture = seen(tg.draw(net(tg.ones(1))))
-    assert picture.count == 13 and "net.11: Linear" in picture.boxes
+    assert {f"net.{n}: Linear" for n in range(12)} <= set(picture.boxes)
 
 
 def test_a_tensor_in_names_is_never_folded(seen):
@@ -90,7 +103,7 @@ def test_a_hundred_thousand_ops(seen):
     for _ in range(50_000):
         h = h.sin().exp()
     picture = seen(tg.draw(h))
-    assert picture.count == 4 and "× 49,999 more" in picture.boxes
+    assert picture.count == 3 and "× 49,999 more" in picture.boxes
 
 
 def test_what_does_not_repeat_is_cut_and_counted(seen):
@@ -99,12 +112,14 @@ def test_what_does_not_repeat_is_cut_and_counted(seen):
         h = tg.cat([h, tg.ones(1)])
         assert len(h) == n
     picture = seen(tg.draw(h))
-    assert picture.count <= 30 and "191 ops cut" in picture.boxes and "Raise limit=" in picture.text
+    (cut,) = (int(name.split()[0]) for name in picture.boxes if name.endswith("ops cut"))
+    drawn = sum(words.count("cat") for words in picture.boxes.values() if words.startswith("("))
+    assert picture.count <= 30 and cut + drawn == 200 and "every_op=True" in picture.text
 
 
 def test_a_crowd_of_leaves_is_cut(seen):
     picture = seen(tg.draw(tg.stack([tg.ones((), requires_grad=True) for _ in range(500)]).sum()))
-    assert picture.count == 9 and "494 leaves cut" in picture.boxes
+    assert picture.count == 8 and "494 leaves cut" in picture.boxes
 
 
 @given(st.integers(), st.sampled_from([None, 0, 1, 3]), st.sampled_from([10, 30]))
@@ -120,5 +135,5 @@ def test_any_model_fits_its_limit(seed, depth, limit):
     for _ in range(rng.choice([1, 2, 6])):
         h = net(h) + h
     svg = tg.draw(h.sum(), depth=depth, limit=limit).pipe(format="svg", encoding="utf-8")
-    constants = svg.count('stroke="#8b94a1" stroke-width="1.2" stroke-dasharray')
-    assert 2 <= svg.count('class="node"') - constants <= limit
+    small = svg.count('stroke-width="1.2" stroke-dasharray') + len(re.findall(r'id="n\d+_tag\d+"', svg))
+    assert 2 <= svg.count('class="node"') - small <= limit

@@ -55,7 +55,7 @@ def test_names_override(seen):
 def test_inputs_that_were_converted_viewed_or_detached(seen):
     w, counts, X = tg.ones(2, requires_grad=True), tg.tensor([1, 2]), tg.ones(3, 2)
     loss = (w * counts * X[1] * w.detach() * X[1:]).sum() + (w @ X.T).sum()
-    assert {"counts", "X[1]", "w.detach()", "X[…]", "Xᵀ"} <= set(seen(tg.draw(loss)).boxes)
+    assert {"counts", "X[1]", "w.detach()", "X[1:]", "Xᵀ"} <= set(seen(tg.draw(loss)).boxes)
 
 
 def test_a_buffer_refilled_between_two_uses_is_two_inputs():

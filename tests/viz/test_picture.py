@@ -90,7 +90,7 @@ def test_a_large_mask_is_counted(seen):
 @pytest.mark.parametrize("kind", [nn.RNN, nn.GRU, nn.LSTM, nn.LSTMCell])
 def test_a_recurrent_layer_starts_from_a_zero_state(kind, seen):
     layer, X = kind(2, 3), tg.ones(4, 2)
-    assert "zero state" in seen(tg.draw(layer(X)[0].sum())).boxes
+    assert "zeros" in seen(tg.draw(layer(X)[0].sum())).text
 
 
 @pytest.mark.parametrize("depth", [1, 2])
@@ -101,14 +101,6 @@ def test_arrows_come_down_clear_of_frame_titles(depth):
     title_ends = [float(frame["lp"].split(",")[0]) + 36 * float(frame["lwidth"]) for frame in frames]
     entries = [next(layout["objects"][n] for n in frame["nodes"] if "id" in layout["objects"][n]) for frame in frames]
     assert frames and all(float(box["pos"].split(",")[0]) > end for box, end in zip(entries, title_ends, strict=True))
-
-
-def test_direction():
-    short = long = tg.ones(1, requires_grad=True).exp()
-    for _ in range(10):
-        long = long.sin()
-    assert "rankdir=LR" in tg.draw(short).source and "rankdir=TB" in tg.draw(long).source
-    assert "rankdir=LR" in tg.draw(long, direction="LR").source
 
 
 @pytest.mark.parametrize("dtype", [np.float16, np.float64])

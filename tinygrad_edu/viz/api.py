@@ -1,6 +1,5 @@
 """`draw` and `explain`: check what was passed, then read the graph, name it and show it."""
 
-import math
 import os
 import sys
 from collections.abc import Mapping
@@ -10,20 +9,22 @@ from typing import Any
 import numpy as np
 
 from ..ops import Array
-from ..tensor import Tensor
+from ..tensor import Tensor, array_of
 from ..tensor.arrays import to_array
 from ..tensor.errors import ShapeError
 from ..variables import is_module
-from .drawing.folding import fits, fold
-from .drawing.picture import picture
+from .drawing.fitting import MOST_BOXES_ON_A_SLIDE, fit
+from .drawing.folding import reductions, within
+from .drawing.picture import keys_of, picture
 from .drawing.rendering import Picture
 from .explaining.explanation import Explanation
 from .explaining.steps import list_steps
 from .player.page import page
+from .player.scenes import scenes
 from .reading.alarms import raise_alarms
-from .reading.boxes import Box, read
+from .reading.boxes import Box, Reader
 from .reading.gradients import differentiate, quietly, use_stored
-from .reading.naming import name_boxes
+from .reading.naming import make_up_names
 
 SUFFIXES = (".svg", ".png", ".pdf", ".dot", ".html")
 MOST_BOXES = 500  # Graphviz's time grows much faster than the number of boxes
@@ -35,9 +36,12 @@ def draw(
     *,
     names: Mapping[str, Any] | None = None,
     depth: int | None = None,
-    limit: int = 30,
+    limit: int | None = None,
     gradient: Any = None,
     direction: str | None = None,
+    every_op: bool = False,
+    blank: str | None = None,
+    play: bool = False,
 ) -> Picture:
     """A picture of how `output`, a tensor or a list of them, was computed, with values and gradients.
 
@@ -46,36 +50,49 @@ def draw(
     >>> graph = tg.draw(loss, "loss.svg")
 
     It returns a `graphviz.Digraph`, which a notebook shows. `path` may end in .svg, .png, .pdf or
-    .dot, or in .html for a page that plays both passes step by step.
+    .dot, or in .html for a page that plays both passes. With `play`, a notebook shows that page.
 
-    Tensors are called as the caller calls them, unless `names={"L": loss}` says otherwise. Module
-    calls below `depth` collapse into one box each. A graph of more than `limit` boxes is folded.
+    Tensors are called as the caller calls them, unless `names={"L": loss}` says otherwise. The
+    picture shows as much as fits a slide, or else up to `limit` boxes, or `every_op`. Module calls
+    below `depth` are one box each. `direction` is "LR" or "TB", for one line to the right or down.
+    `blank` makes a worksheet, without its "gradients", or without its "values" too.
+
     The gradients are those of the first output that is a single number, or with `gradient`, as for
-    `backward`, those of the first output. `direction` is "LR", left to right, or "TB", top to bottom.
+    `backward`, those of the first output.
     """
     outputs = _tracked(list(output) if isinstance(output, list | tuple) else [output], "draw")
     suffix = _suffix(path)
+    play = play or suffix == ".html"
     if depth is not None and not (isinstance(depth, int | np.integer) and depth >= 0):
         raise ValueError(f"depth counts the levels of modules to open, from 0, so it cannot be {depth!r}.")
-    if not (isinstance(limit, int | np.integer) and 1 <= limit <= MOST_BOXES):
+    if limit is not None and not (isinstance(limit, int | np.integer) and 1 <= limit <= MOST_BOXES):
         raise ValueError(f"limit is the most boxes to draw, from 1 to {MOST_BOXES}, so it cannot be {limit!r}.")
     if direction not in (None, "LR", "TB"):
         raise ValueError(f"direction is 'LR', left to right, or 'TB', top to bottom, not {direction!r}.")
+    if blank not in (None, "gradients", "values"):
+        raise ValueError(f"blank is 'gradients', or 'values' to leave out both values and gradients, not {blank!r}.")
+    if blank and play:
+        raise ValueError("The player shows the answers, so it cannot be blank. Save a worksheet as .pdf, .svg or .png.")
+    if every_op and limit is None:
+        limit = MOST_BOXES
 
     with quietly():
-        boxes, ends = read(outputs)
-        modules = name_boxes(boxes, sys._getframe(1), names or {})
-        root = next((end for end in ends if gradient is not None or math.prod(end.shape) == 1), None)
-        flows = differentiate(boxes, root, _seed(root, gradient), suffix == ".html") if root else {}
-        use_stored(boxes)
-        raise_alarms(boxes)
-        parts = fold(boxes, modules, depth, limit)
-        if not fits(parts, MOST_BOXES):
+        read = Reader(outputs, sys._getframe(1), names or {})
+        make_up_names(read.boxes)
+        root = next((end for end in read.ends if gradient is not None or end.is_scalar), None)
+        flows = differentiate(read.boxes, root, _seed(root, gradient), keep_flows=play) if root else {}
+        use_stored(read.boxes)
+        causes = raise_alarms(read.boxes)
+        forms = reductions(read.boxes, read.names, depth, limit or MOST_BOXES_ON_A_SLIDE)
+        parts, best_direction, rows = fit(forms, root, limit)
+        if not within(parts, MOST_BOXES):
             raise ValueError(f"Every output and name gets a box, and that makes over {MOST_BOXES}. Pass fewer.")
-        graph = picture(parts, root, direction)
-        if path is not None:
-            content = page(graph, parts, boxes, root, flows).encode() if suffix == ".html" else _content(graph, suffix)
-            Path(path).write_bytes(content)
+        graph = picture(parts, root, direction or best_direction, 1 if direction else rows, blank)
+        if play:
+            keys, steps = keys_of(parts), list_steps(read.boxes, root, flows) if root else []
+            graph.player = page(graph, keys, scenes(keys, root, steps, causes))
+    if path is not None:
+        Path(path).write_bytes(_content(graph, suffix))
     return graph
 
 
@@ -90,8 +107,9 @@ def explain(output: Any, *, names: Mapping[str, Any] | None = None, gradient: An
     `names` is as for `draw`. An output of several numbers needs `gradient`, as it does for `backward`.
     """
     with quietly():
-        boxes, (root,) = read(_tracked([output], "explain"))
-        name_boxes(boxes, sys._getframe(1), names or {})
+        read = Reader(_tracked([output], "explain"), sys._getframe(1), names or {})
+        boxes, (root,) = read.boxes, read.ends
+        make_up_names(boxes)
         flows = differentiate(boxes, root, _seed(root, gradient), keep_flows=True)
         return Explanation(root, list_steps(boxes, root, flows))
 
@@ -125,12 +143,12 @@ def _suffix(path: Any) -> str:
 
 
 def _seed(root: Box, gradient: Any) -> Array:
-    if gradient is None and math.prod(root.shape) != 1:
+    if gradient is None and not root.is_scalar:
         raise ValueError(
             f"A backward pass starts from one number, a loss, but this tensor has shape {root.shape}. "
             "Reduce it first with .sum() or .mean(), or pass a gradient= of that shape."
         )
-    given = np.ones(root.shape) if gradient is None else getattr(gradient, "_array", gradient)
+    given = np.ones(root.shape) if gradient is None else array_of(gradient)
     seed = to_array(given, root.value.dtype)
     if seed.shape != root.shape:
         raise ShapeError(f"gradient has shape {seed.shape}, but {root.name} has {root.shape}. They must match.")
@@ -138,8 +156,8 @@ def _seed(root: Box, gradient: Any) -> Array:
 
 
 def _content(graph: Picture, suffix: str) -> bytes:
-    if suffix == ".dot":
-        return graph.source.encode()
+    if suffix in (".dot", ".html"):
+        return (graph.source if suffix == ".dot" else graph.player).encode()
     if suffix == ".png":  # sharp enough for a slide, and within the size that Cairo can draw
         graph = graph.copy()
         graph.attr(dpi="160", size="60,60")

@@ -40,7 +40,8 @@ def summary(x: Array) -> str:
     if finite.size:
         low, high = (number(end.item(), 2) for end in (finite.min(), finite.max()))
         parts.append(f"{low} to {high}" if low != high else f"all {low}" if finite.size == x.size else low)
-    parts += [f"{n:,} {word}" for word, n in (("NaN", np.isnan(x).sum()), ("inf", np.isinf(x).sum())) if n]
+    odd_ones, counts = np.unique(x[~np.isfinite(x)], return_counts=True)
+    parts += [f"{n:,} {'is' if n == 1 else 'are'} {number(odd)}" for odd, n in zip(odd_ones, counts, strict=True)]
     return ", ".join(parts) or "empty"
 
 

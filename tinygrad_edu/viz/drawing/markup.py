@@ -1,6 +1,7 @@
 """Graphviz's HTML-like labels, in which any text stays text."""
 
 import html
+import re
 from typing import Any
 
 INK, GREY, WHITE, PURPLE, RED = "#1b2330", "#525c6b", "#ffffff", "#5b3a9e", "#c43e00"
@@ -12,6 +13,12 @@ def text(words: str, colour: str = INK, size: float = 12, bold: bool = False) ->
     safe = "<br/>".join(html.escape(line.replace("\\", "\\\\")) or " " for line in lines)
     safe = safe.replace("]", "&#93;")
     return f'<font color="{colour}" point-size="{size}">{f"<b>{safe}</b>" if bold else safe}</font>'
+
+
+def invisible(markup: str) -> str:
+    """It takes the same room, but shows nothing, and its digits are zeros even to someone who reads the source."""
+    markup = re.sub(r"(?<=>)[^<&]+", lambda words: re.sub(r"\d", "0", words[0]), markup)
+    return re.sub(r'color="#\w+"', 'color="transparent"', markup)
 
 
 def cell(content: str = "", **attributes: Any) -> str:

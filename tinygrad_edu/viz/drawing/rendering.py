@@ -24,6 +24,8 @@ def has_graphviz() -> bool:
 class Picture(graphviz.Digraph):  # type: ignore[misc]
     """A Digraph that uses whichever Graphviz there is."""
 
+    player = ""  # the web page that plays it, if that was asked for
+
     def __str__(self) -> str:
         # Graphviz expects UTF-8, but reads &#8706; as ∂, so in ASCII the text survives any encoding.
         return self.source.encode("ascii", "xmlcharrefreplace").decode()
@@ -40,7 +42,11 @@ class Picture(graphviz.Digraph):  # type: ignore[misc]
         return self.as_html()
 
     def _repr_mimebundle_(self, *args: Any, **options: Any) -> dict[str, Any]:
-        return super()._repr_mimebundle_(*args, **options) if has_graphviz() else {"text/html": self.as_html()}
+        bundle = super()._repr_mimebundle_(*args, **options) if has_graphviz() else {"text/html": self.as_html()}
+        if self.player:  # in a frame of its own, so that its keys and styles and the notebook's do not meet
+            frame = 'title="Player" sandbox="allow-scripts" style="width:100%;height:620px;border:1px solid #d5dae2"'
+            bundle["text/html"] = f'<iframe {frame} srcdoc="{html.escape(self.player)}"></iframe>'
+        return bundle
 
     # Digraph's pipe(), render() and view() all end in these three.
 

@@ -95,11 +95,13 @@ class Algebra:
     def operand(self, box: Box, depth: int) -> Any:
         if box.kind == "constant" and float(box.value * 16).is_integer():  # so that ½ · 2 cancels
             return sympy.Rational(float(box.value))
-        return self.opened(box, depth - 1) if depth and box.op and not box.named else self.symbol(box.name, box.value)
+        if depth and not box.named and (box.recipe or box.op):
+            return self.opened(box.recipe or box, depth - 1)
+        return self.symbol(box.name, box.value)
 
     def opened(self, box: Box, depth: int) -> Any:
         """A result in terms of its operands."""
-        with contextlib.suppress(KeyError):
+        with contextlib.suppress(SyntaxError, KeyError):
             formula = OPERATORS[box.op][0].format("a", "b")
             return self.parsed(formula, dict(zip("ab", box.operands, strict=False)), depth)
         unnamed = {source for _, source in box.sources() if source.op and not source.named}

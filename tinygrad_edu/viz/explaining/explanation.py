@@ -1,7 +1,6 @@
 """A whole backward pass: its steps, then each parameter's chain, and last what that simplifies to."""
 
 import functools
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -41,7 +40,7 @@ class Explanation(Sequence[Step]):
 
 
 def start(root: Box) -> Block:
-    known = not root.lost and math.prod(root.shape) == 1
+    known = not root.lost and root.is_scalar
     title = f"Backward from {root.name}{f' = {inline(root.value)}' if known else ''}"
     note = "" if np.all(root.grad == 1) and known else "the gradient that was passed in"
     return Block(title, [Line([slope(root, root)], [Numbers(root.grad)], note=note)])

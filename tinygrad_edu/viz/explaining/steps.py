@@ -11,7 +11,7 @@ from ...ops import Array, dense
 from ..numbers import grid
 from ..printing import Text
 from ..reading.boxes import Box
-from ..reading.formulas import as_factor, derivative, enclosed, expression, is_local
+from ..reading.formulas import as_factor, derivative, enclosed, heading, is_local
 from ..reading.gradients import Flows, slopes
 from .typeset import Block, Derivative, Line, Math, Numbers, as_html, as_text, joined
 
@@ -121,11 +121,6 @@ def blocks(steps: list[Step], most: int = 60) -> list[Block]:
     return list(found.values())
 
 
-def heading(box: Box) -> str:
-    how = expression(box)[0]
-    return how if how == box.name else f"{box.name} = {how}"
-
-
 def _derivation(step: Step) -> list[Line]:
     """The local derivative, if the rule has one, and then the rule: in names, in numbers, and worked out."""
     upstream, wanted = slope(step.root, step.box), slope(step.root, step.source)
@@ -161,7 +156,7 @@ def _derivation(step: Step) -> list[Line]:
         terms.append([Numbers(step.result)])
 
     sign = "+=" if step.branches > 1 else "="
-    if step.share is None or math.prod(step.source.shape) == 1:
+    if step.share is None or step.source.is_scalar:
         return [*lines, Line([wanted], joined(terms, " = "), sign, _remarks(step))]
     return [*lines, Line([wanted], terms[0], sign, _remarks(step)), *(Line([], term) for term in terms[1:])]
 

@@ -75,8 +75,13 @@ def as_html(blocks: list[Block]) -> str:
         rows.append(_div(_escape(block.heading), "grid-column:1/-1;font-weight:bold;margin-top:.6em"))
         for line in block.lines:
             note = _div(_escape(line.note), "font:.8em sans-serif;opacity:.75") if line.note else ""
-            rows.append(_div(_markup(line.left), "text-align:right;padding-left:1em"))
-            rows += [_div(line.sign, "text-align:right"), _div(_markup(line.right) + note, "overflow-wrap:anywhere")]
+            left, sign = (
+                _div(_markup(line.left), "text-align:right;padding-left:1em"),
+                _div(line.sign, "text-align:right"),
+            )
+            rows.append(
+                f'<div class="line" style="display:contents">{left}{sign}<div>{_markup(line.right)}{note}</div></div>'
+            )
     style = "display:grid;grid-template-columns:auto auto 1fr;gap:.35em .4em;align-items:baseline;overflow-x:auto;"
     style += "font:1.15em/1.3 'STIX Two Text',Cambria,'Times New Roman',serif"
     return f'<div class="tex2jax_ignore mathjax_ignore" style="{style}">{"".join(rows)}</div>'
@@ -102,8 +107,8 @@ def _matrix(numbers: Numbers) -> str:
     rows = grid(numbers.array)
     if rows is None or numbers.array.size == 1:
         return str(numbers)
-    style = f"display:inline-grid;grid-template-columns:repeat({len(rows[0])},auto);gap:0 .7em;text-align:right;"
-    style += "vertical-align:middle;padding:0 .35em;margin:.1em;border:solid;border-width:0 1.5px;border-radius:.4em"
+    style = f"display:inline-grid;grid-template-columns:repeat({len(rows[0])},auto);gap:0 .6em;text-align:right;"
+    style += "font-size:.85em;vertical-align:middle;padding:0 .35em;border-inline:1.5px solid;border-radius:.4em"
     return f'<span style="{style}">{"".join(f"<span>{item}</span>" for row in rows for item in row)}</span>'
 
 

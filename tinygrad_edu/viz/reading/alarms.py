@@ -1,49 +1,102 @@
-"""What deserves a warning: the first NaN, the first infinity, and a broadcast that looks like a slip."""
+"""What deserves a warning: the first NaN, the first harmful infinity, a doubtful broadcast, an extreme gradient."""
 
 import math
+from typing import Any
+
+import numpy as np
 
 from ... import ops
-from ..numbers import peak
+from ..numbers import inline, peak
 from .boxes import Box
+from .formulas import enclosed, heading
 
-BROADCASTING = {ops.add, ops.sub, ops.mul, ops.div, ops.power, ops.remainder, ops.maximum, ops.minimum, ops.where}
+VANISHING, EXPLODING = 1e-7, 1e3
+BROADCASTING = {ops.add, ops.sub, ops.mul, ops.div, ops.power, ops.remainder, ops.maximum, ops.minimum}
 
 
-def raise_alarms(boxes: list[Box]) -> None:
-    slips = [box for box in boxes if box.op in BROADCASTING and _stretches_all(box)]
+def raise_alarms(boxes: list[Box]) -> list[str]:
+    """Mark the boxes at fault, and pin them. Returns a sentence on the cause of each first NaN or infinity."""
+    _judge_gradients(boxes)
+    slips = [box for box in boxes if box.op in BROADCASTING and _is_slip(box)]
     for box in slips:
-        shapes = " and ".join(str(source.shape) for _, source in box.sources() if source.shape)
-        box.alarm = f"broadcast stretched both\n{shapes}"
+        box.alarms.append(f"broadcast stretched both\n{box.operands[0].shape} and {box.operands[1].shape}")
+        box.pinned |= box is slips[0]
 
-    faults = {box: fault for box in boxes if not box.lost and (fault := _fault(peak(box.value)))}
-    # An infinity that was put in as a constant, as a mask is, may be passed along.
-    made = {
-        box: fault
-        for box, fault in faults.items()
-        if box.kind != "constant" and (fault == "NaN" or not any(source in faults for _, source in box.sources()))
-    }
-    marked = _mark_first(made, "first {}")
-    if not marked:  # a bad value spoils gradients as a matter of course
-        spoilt = {box: fault for box in reversed(boxes) if (fault := _fault(box.size or 0))}
-        marked = _mark_first(spoilt, "first {} gradient")
-        # The cause is the derivative of an op that used this box.
-        marked += [box for box in boxes if any(source in marked for _, source in box.sources())][-2:]
-    for box in marked + slips[:1]:
+    causes = []
+    for fault, box in _first(_harmful_values(boxes)).items():
+        words = f"first {fault}" + (" still known" if any(source.lost for _, source in box.sources()) else "")
+        box.alarms.append(words)
         box.pinned = True
+        how = f"is made by {_call(box, box.value, fault)}" if box.op else f"came in with {box.name}"
+        causes.append(f"The {words} {how}.")
+    if causes:  # a bad value spoils gradients as a matter of course
+        return causes
+    for fault, box in _first({box: _fault(box.size or 0) for box in reversed(boxes)}).items():
+        box.alarms.append(f"first {fault} gradient")
+        senders = [user for user in boxes for i, size in user.sent.items() if user.operands[i] is box and _fault(size)]
+        for culprit in [box, *senders[-1:]]:
+            culprit.pinned = True
+        how = f"the derivative of {_call(senders[-1], box.grad, fault)}" if senders else "adding its branches"
+        causes.append(f"The first {fault} gradient is that of {box.name}. It comes from {how}.")
+    return causes
+
+
+def _judge_gradients(boxes: list[Box]) -> None:
+    """A sum over a broadcast may rightly cancel, as for a bias before a normalisation. That is not vanishing."""
+    summed: set[Box] = set()
+    for box in reversed(boxes):
+        if box.size and box.size >= VANISHING:
+            summed.update(source for _, source in box.sources() if math.prod(source.shape) < math.prod(box.shape))
+            box.verdict = "exploding" if EXPLODING <= box.size < math.inf else ""
+        elif box.size and box.size < VANISHING and box not in summed:
+            box.verdict = "vanishing"
 
 
 def _fault(size: float) -> str:
     return "NaN" if math.isnan(size) else "inf" if math.isinf(size) else ""
 
 
-def _mark_first(faults: dict[Box, str], words: str) -> list[Box]:
-    first = {fault: box for box, fault in reversed(faults.items())}
-    for fault, box in first.items():
-        certain = not any(source.lost for _, source in box.sources())
-        box.alarm = f"{words.format(fault)}{'' if certain else ' still known'}\n{box.alarm}".strip()
-    return list(first.values())
+def _first(faults: dict[Box, str]) -> dict[str, Box]:
+    first: dict[str, Box] = {}
+    for box, fault in faults.items():
+        if fault:
+            first.setdefault(fault, box)
+    return first
 
 
-def _stretches_all(box: Box) -> bool:
-    size = math.prod(box.shape)
-    return size > 1 and all(math.prod(source.shape) < size for _, source in box.sources())
+def _harmful_values(boxes: list[Box]) -> dict[Box, str]:
+    """An infinity does harm only if it leads to a NaN or to the loss. That of a mask ends at the softmax."""
+    faults = {box: _fault(peak(box.value)) for box in boxes if not box.lost and box.kind != "constant"}
+    harmful = {box for box, fault in faults.items() if fault == "NaN" or (fault and box.output and box.is_scalar)}
+    for box in reversed(boxes):
+        if box in harmful:
+            harmful.update(source for _, source in box.sources() if faults.get(source))
+    return {box: fault for box, fault in faults.items() if box in harmful}
+
+
+def _call(box: Box, spoilt: ops.Array, fault: str) -> str:
+    """An op, with its operands' numbers at the first element of `spoilt` that has the fault."""
+    places: Any = [] if spoilt is None else np.argwhere(np.isnan(spoilt) if fault == "NaN" else np.isinf(spoilt))[:1]
+    operands = []
+    for source in dict.fromkeys(source for _, source in box.sources() if source.kind != "constant" and not source.lost):
+        if len(places) and box.shape and source.shape == box.shape == spoilt.shape:
+            operands.append(f"{enclosed(source)}{places[0].tolist()} is {inline(source.value[tuple(places[0])])}")
+        else:
+            operands.append(f"{source.name} is {inline(source.value)}")
+    return f"{heading(box)}, where {' and '.join(operands[:3])}" if operands else heading(box)
+
+
+def _is_slip(box: Box) -> bool:
+    """A column has met a row of the same length, as in (n, 1) − (n,), and nothing shows that this was meant."""
+    a, b = box.operands
+    same_length = [size for size in a.shape if size != 1] == [size for size in b.shape if size != 1]
+    stretched = math.prod(box.shape) > math.prod(a.shape)
+    scaled_by_weights = box.op is ops.mul and "parameter" in (a.kind, b.kind)  # as in layer normalisation
+    return same_length and stretched and not scaled_by_weights and not (_was_turned(a) or _was_turned(b))
+
+
+def _was_turned(box: Box) -> bool:
+    """Did the learner make a row or a column of it, as with x[:, None] or x.T?"""
+    made = box.recipe or box
+    given_an_axis = made.op in (ops.index, ops.reshape) and len(box.shape) > len(made.operands[0].shape)
+    return given_an_axis or made.op is ops.permute

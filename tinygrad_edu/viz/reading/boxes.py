@@ -1,18 +1,21 @@
 """The engine's graph, read into boxes: one for each tensor, tracked or not."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from types import FrameType
 from typing import Any
 
 import numpy as np
 
 from ... import ops
 from ...ops import Array
-from ...tensor import Lost, Node, array_of, history, origin_of
+from ...tensor import Lost, Node, Origin, array_of, history, node_of, origin_of
+from ...variables import find_names, identity
 
 REMEDY = "Some numbers have been released or overwritten. Compute the loss again, then {} it."
 SMALL = 100  # an array of at most this many numbers may be printed whole
-ATOM = 4  # how tightly a plain name holds together, beside the operators in formulas.py
+ATOM = 5  # how tightly a plain name holds together, beside the operators in formulas.py
 
 
 @dataclass(eq=False, slots=True)
@@ -20,9 +23,11 @@ class Box:
     kind: str  # "input", "parameter", "constant" or "op"
     value: Any  # a Lost if the numbers are gone
     node: Node | None = None
-    origin: Any = None  # for an input, the caller's own array, if it is still there
+    op: Any = None
     operands: list[Any] = field(default_factory=list)  # boxes, and the plain parts of an index
+    options: dict[str, Any] = field(default_factory=dict)
     values: list[Any] = field(default_factory=list)  # as the op's rules take them
+    recipe: "Box | None" = None  # for an input such as 1 − y, the op that made it. That is no part of the graph.
     output: bool = False
     name: str = ""
     named: bool = False  # the name is the user's, and not one that we made up
@@ -32,12 +37,13 @@ class Box:
     size: float | None = None  # of the gradient
     sent: dict[int, float] = field(default_factory=dict)  # the size of what it hands back to each operand
     stored: bool = False  # the gradient was left by backward(), and could not be worked out afresh
-    alarm: str = ""
+    verdict: str = ""  # "vanishing" or "exploding"
+    alarms: list[str] = field(default_factory=list)
     pinned: bool = False  # never folded away
 
     @property
-    def op(self) -> Any:
-        return self.node and self.node.op
+    def is_scalar(self) -> bool:
+        return math.prod(self.shape) == 1
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -57,45 +63,71 @@ class Box:
         return ((i, operand) for i, operand in enumerate(self.operands) if type(operand) is Box)
 
 
-def read(outputs: list[Any]) -> tuple[list[Box], list[Box]]:
-    """A box for everything that these tensors came from, each after its operands. And the tensors' own."""
-    ends = [tensor._current_node() for tensor in outputs]
-    boxes: dict[Any, Box] = {}
-    for node in history(dict.fromkeys(ends)):
-        if node.op is None:
-            continue
-        values = node.known_values()
-        operands = [_operand(boxes, node, i, value) for i, value in enumerate(values[1:])]
-        boxes[node] = Box("op", _snapshot(values[0]), node, None, operands, values)
-    for tensor, node in zip(outputs, ends, strict=True):
-        box = boxes.setdefault(node, Box("parameter", _snapshot(tensor._array), node))
-        box.output = box.pinned = True
-    return list(boxes.values()), [boxes[node] for node in ends]
+class Reader:
+    """Makes a box for everything that some tensors came from, each after its operands, with the user's names."""
+
+    def __init__(self, outputs: list[Any], caller: FrameType, given: Mapping[str, Any]) -> None:
+        ends: list[Any] = [node_of(tensor) for tensor in outputs]
+        nodes = history(dict.fromkeys(ends))
+        self.names = find_names(caller, given, nodes)
+        self.pinned = {identity(thing) for thing in given.values()}
+        self.found: dict[Any, Box] = {}
+        for node in nodes:
+            if node.op is not None:
+                values = node.known_values()
+                operands = [self._operand(node, i, value) for i, value in enumerate(values[1:])]
+                box = Box("op", _snapshot(values[0]), node, node.op, operands, node.options, values)
+                self.found[node] = self._named(box, node)
+        for tensor, node in zip(outputs, ends, strict=True):
+            box = self._tracked(node, array_of(tensor))
+            box.output = box.pinned = True
+        self.boxes, self.ends = list(self.found.values()), [self.found[node] for node in ends]
+
+    def _named(self, box: Box, thing: Any) -> Box:
+        box.name = self.names.get(identity(thing), "")
+        box.named, box.pinned = bool(box.name), identity(thing) in self.pinned
+        return box
+
+    def _tracked(self, node: Any, value: Any) -> Box:
+        if node not in self.found:
+            self.found[node] = self._named(Box("parameter", _snapshot(value), node), node)
+        return self.found[node]
+
+    def _operand(self, node: Node, i: int, value: Any) -> Any:
+        """The box for one input of an op, which is added to those found if it is new."""
+        if node.op is ops.assign and i == 0 and type(value) is not Lost:
+            value = Lost(value)  # a write records its target as it is afterwards
+        if node.parents[i]:
+            return self._tracked(node.parents[i], value)
+        if not hasattr(value, "shape"):
+            plain = _plain(node.op, i, value)
+            return self.found.setdefault((node, i), plain) if type(plain) is Box else plain
+
+        origin = origin_of(node, i, value, lambda holder: identity(holder) in self.names)
+        key: Any = id(value if origin.holder is None else array_of(origin.holder))
+        if key in self.found and _refilled(self.found[key].value, value):
+            key = node, i
+        if key not in self.found:
+            self.found[key] = self._untracked(origin)
+        return self.found[key]
+
+    def _untracked(self, origin: Origin) -> Box:
+        if origin.node in self.found:
+            return self.found[origin.node]
+        box = self._named(Box("input", _snapshot(origin.value)), origin.node or origin.holder)
+        if origin.op is not None and not box.named:
+            parts = enumerate(origin.inputs)
+            inputs = [
+                self._untracked(part) if type(part) is Origin else _plain(origin.op, i, part) for i, part in parts
+            ]
+            box.recipe = Box("op", box.value, None, origin.op, inputs, origin.options)
+        return box
 
 
-def _operand(boxes: dict[Any, Box], node: Node, i: int, value: Any) -> Any:
-    """The box for one input of an op, which is added to `boxes` if it is new."""
-    if node.op is ops.assign and i == 0 and type(value) is not Lost:
-        value = Lost(value)  # a write records its target as it is afterwards
-    parent: Any = node.parents[i]
-    if parent:
-        if parent not in boxes:
-            boxes[parent] = Box("parameter", _snapshot(value), parent)
-        return boxes[parent]
-    if not hasattr(value, "shape"):
-        in_index = node.op in (ops.index, ops.scatter_add) or (node.op is ops.assign and i > 1)
-        if in_index or not isinstance(value, int | float):
-            return value
-        return boxes.setdefault((node, i), Box("constant", value))
-
-    holder = origin_of(node, i, value, lambda holder: True).holder
-    origin = value if holder is None else array_of(holder)
-    key: Any = id(origin)
-    if key in boxes and _refilled(boxes[key].value, value):
-        key = node, i
-    if key not in boxes:
-        boxes[key] = Box("input", _snapshot(value), None, origin)
-    return boxes[key]
+def _plain(op: Any, i: int, value: Any) -> Any:
+    """A number gets a box of its own, unless it is part of an index."""
+    in_index = op in (ops.index, ops.scatter_add) or (op is ops.assign and i > 1)
+    return Box("constant", value) if isinstance(value, int | float | np.generic) and not in_index else value
 
 
 def _refilled(old: Any, new: Any) -> bool:

@@ -11,7 +11,8 @@ from ..numbers import number
 from .boxes import ATOM, Box
 
 GRAD = re.compile(r"\bgrad\b", re.ASCII)
-SUM, PRODUCT, SIGN, POWER = range(ATOM)
+MOST_LISTED = 5  # operands. Of more, the middle is left out.
+COMPARISON, SUM, PRODUCT, SIGN, POWER = range(ATOM)
 # For each operator: its spelling, how tightly it binds, and how tightly each operand must.
 OPERATORS = {
     ops.add: ("{} + {}", SUM, (SUM, PRODUCT)),
@@ -21,7 +22,17 @@ OPERATORS = {
     ops.matmul: ("{} @ {}", PRODUCT, (POWER, POWER)),
     ops.neg: ("−{}", SIGN, (POWER,)),
     ops.power: ("{}^{}", POWER, (ATOM, ATOM)),
+    ops.detach: ("{}.detach()", ATOM, (ATOM,)),
 }
+COMPARISONS = {
+    ops.less: "<",
+    ops.less_equal: "≤",
+    ops.greater: ">",
+    ops.greater_equal: "≥",
+    ops.equal: "==",
+    ops.not_equal: "≠",
+}
+OPERATORS |= {op: (f"{{}} {sign} {{}}", COMPARISON, (SUM, SUM)) for op, sign in COMPARISONS.items()}
 
 
 def enclosed(box: Box, binding: int = ATOM) -> str:
@@ -34,10 +45,9 @@ def expression(box: Box, prefix: str = "", opened: Container[Box] = ()) -> tuple
 
     Names lose `prefix`, the module's own path. The boxes in `opened` are written out instead of being named.
     """
-    assert box.node is not None
-    op, operands, options = box.op, box.operands, box.node.options
+    op, operands, options, rank = box.op, box.operands, box.options, len(box.shape)
 
-    def word(item: Any, need: int = SUM) -> str:
+    def word(item: Any, need: int = COMPARISON) -> str:
         if type(item) is not Box:
             return _literal(item)
         text, binding = expression(item, prefix, opened) if item in opened else (item.name, item.binding)
@@ -45,7 +55,7 @@ def expression(box: Box, prefix: str = "", opened: Container[Box] = ()) -> tuple
 
     def listed(items: list[Any]) -> str:
         words = [word(item) for item in items]
-        return ", ".join(words if len(words) <= 5 else [*words[:2], "…", words[-1]])
+        return ", ".join(words if len(words) <= MOST_LISTED else [*words[:2], "…", words[-1]])
 
     def key(parts: list[Any]) -> str:
         return listed(parts[:-1] if len(parts) > 1 and parts[-1] is ... else parts)
@@ -54,15 +64,22 @@ def expression(box: Box, prefix: str = "", opened: Container[Box] = ()) -> tuple
         spelling, binding, needs = OPERATORS[op]
         words = [word(operand, need) for operand, need in zip(operands, needs, strict=True)]
         return (_raised(*words) if op is ops.power else spelling.format(*words)), binding
+    if op is ops.cast and not box.node:  # (x > 0).float() is still x > 0
+        return operands[0].name, operands[0].binding
     if op is ops.index:
         return f"{word(operands[0], ATOM)}[{key(operands[1:])}]", ATOM
     if op is ops.assign:
         return f"{listed(operands[:1])} with [{key(operands[2:])}] = {listed(operands[1:2])}", SUM
-    if op is ops.permute and options["dims"] == (1, 0):
+    if op is ops.permute and options["dims"] == (*range(rank - 2), rank - 1, rank - 2):
         return f"{word(operands[0], ATOM)}ᵀ", POWER
     dims = options.get("dims", (options["dim"],) if "dim" in options else ()) if box.shape else ()
     along = f", dim={dims[0] if len(dims) == 1 else dims}" if type(dims) is tuple and dims else ""
     return f"{op.name}({listed([item for item in operands if item is not None])}{along})", ATOM
+
+
+def heading(box: Box, opened: Container[Box] = ()) -> str:
+    how = expression(box, opened=opened)[0]
+    return how if how == box.name else f"{box.name} = {how}"
 
 
 def _raised(base: str, exponent: str) -> str:
@@ -87,7 +104,6 @@ def is_local(op: ops.Op, i: int) -> bool:
 
 def template(box: Box, i: int) -> tuple[str, dict[str, Any]]:
     """The op's formula for input i, and the box or number that each name in it stands for."""
-    assert box.node is not None
     op = box.op
     formula = _formula(op, i)
     if op is ops.power and box.operands[1].kind == "constant":
@@ -96,7 +112,7 @@ def template(box: Box, i: int) -> tuple[str, dict[str, Any]]:
     rule = op.rules if callable(op.rules) else op.rules[i]
     parameters = [p.name for p in inspect.signature(rule).parameters.values() if p.kind is not p.VAR_POSITIONAL]
     meanings = {"y": box, **dict(zip(parameters[1:], [box, *box.operands], strict=False))}
-    meanings |= {name: value for name, value in box.node.options.items() if isinstance(value, int | float)}
+    meanings |= {name: value for name, value in box.options.items() if isinstance(value, int | float)}
     if op is ops.mean:
         meanings["n"] = math.prod(box.operands[0].shape) // (math.prod(box.shape) or 1)
     return formula, meanings
@@ -114,7 +130,7 @@ def derivative(box: Box, i: int) -> list[str]:
         if type(meaning) is not Box:
             return number(meaning) if isinstance(meaning, int | float) else word[0]
         around = word.string[: word.start()][-1:] + word.string[word.end() :][:1]
-        return enclosed(meaning, SUM if around == "()" or word[0] == formula else ATOM)
+        return enclosed(meaning, COMPARISON if around == "()" or word[0] == formula else ATOM)
 
     pieces = GRAD.split(formula) if formula else []
     return [re.sub(r"[^\W\d²³ᵀ][^\W²³ᵀ]*", rename, piece) for piece in pieces]
