@@ -1,0 +1,73 @@
+# %% [markdown]
+# # Exercise 4. A two-layer network
+#
+# After lesson 6. Build and train a network in NumPy, with no autograd. X has m examples, one in each row, and
+# the parameters are in a dict, `p`.
+#
+#     Z1 = X @ W1 + b1
+#     A1 = tanh(Z1)
+#     Z2 = A1 @ W2 + b2
+#     J = sum((Z2 − Y)²) / m
+#
+# Replace each `todo()` with your answer and run its cell. The check at the end of the cell marks it at once.
+
+# %%
+import checks
+import numpy as np
+from marking import todo
+
+# %% [markdown]
+# ## Forward
+#
+# The backward pass will need A1, so return it along with the output.
+
+
+# %%
+def forward(p, X):
+    """p holds "W1", "b1", "W2" and "b2"."""
+    A1 = todo()
+    Z2 = todo()
+    return A1, Z2
+
+
+checks.forward(forward)
+
+# %% [markdown]
+# ## Backward
+#
+# Go through the four lines in reverse. `dZ2` is short for ∂J/∂Z2, and each gradient has the shape of its own
+# array. The slope of tanh(z) is 1 − tanh(z)².
+
+
+# %%
+def backward(p, X, Y):
+    A1, Z2 = forward(p, X)
+    dZ2 = todo()
+    dW2 = todo()
+    db2 = todo()
+    dA1 = todo()
+    dZ1 = todo()
+    dW1 = todo()
+    db1 = todo()
+    return {"W1": dW1, "b1": db1, "W2": dW2, "b2": db2}
+
+
+checks.backward(backward)
+
+# %% [markdown]
+# ## Training
+#
+# Write the step of gradient descent. The check trains your network on XOR: four clusters that no straight line
+# can part.
+
+
+# %%
+def train(p, X, Y, lr=0.1, steps=300):
+    for _ in range(steps):
+        gradients = backward(p, X, Y)
+        for name in p:
+            p[name] = todo()
+    return p
+
+
+checks.training(train)
