@@ -2,7 +2,6 @@
 
 import csv
 from importlib.resources import files
-from pydoc_data.topics import topics
 
 import numpy as np
 
@@ -27,6 +26,13 @@ def digits() -> Table:
 
 def corpus() -> str:
     """Real English, a paragraph to a line: the prose of the Python language reference, from the standard library."""
+    try:
+        from pydoc_data.topics import topics
+    except ImportError as error:  # Pyodide leaves it out, to keep its download small
+        raise ImportError(
+            "The corpus comes from pydoc_data, which this Python does not have. "
+            "In a browser, run `%pip install pydoc_data` first. Or use a text of your own."
+        ) from error
     blocks = (block.strip() for name in sorted(topics) for block in topics[name].split("\n\n"))
     prose = (" ".join(block.split()) for block in blocks if block.endswith((".", ":")) and ">>>" not in block)
     # Some passages are filed under two topics, and a repeat could land on both sides of a split.
