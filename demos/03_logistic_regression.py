@@ -94,6 +94,24 @@ for _ in progress(args.steps, "steps"):
     costs["from primitives"].append(J.item())
 print(f"The cost fell from {costs['from primitives'][0]:.4f}, which is log 2, to {J:.4f}")
 
+# %% [markdown]
+# ## The gradient, by hand and by `derive`
+#
+# For all the examples at once, x(a − y) becomes one matrix product. `tg.derive` writes out the NumPy program
+# that autograd ran for the cost, in our own names. Find our two lines in it.
+
+# %%
+z = X @ w + b
+J = nn.functional.binary_cross_entropy_with_logits(z, y)
+J.backward()
+
+with tg.no_grad():
+    dz = (z.sigmoid() - y) / len(X)
+    dw, db = X.T @ dz, dz.sum()
+hand_gap = largest_gap([dw, db], [w.grad, b.grad])
+print(f"By hand and by autograd, the gradients differ by {hand_gap:.1e}")
+show(tg.derive(J))
+
 
 # %% [markdown]
 # ## The same, with nn and optim

@@ -106,8 +106,12 @@ J = tg.nn.functional.binary_cross_entropy_with_logits(Z, Y)
 J.backward()
 tg.draw(J, lesson.path("graph"))
 
+
+# %% [markdown]
+# `tg.derive` writes this backward pass as NumPy. Put it beside `gradient_by_matrices`: it is the same program.
+
 # %%
-show(tg.explain(J))
+show(tg.derive(J))
 autograd_gap = np.abs(np.append(W.grad.numpy(), b.grad.item()) - np.append(*vectorised)).max()
 print(f"Autograd and X(A − Y)ᵀ/m differ by {autograd_gap:.1e}")
 

@@ -5,7 +5,7 @@
 # can draw a boundary of any shape. The chain rule trains it, one layer after another.
 
 # %%
-from common import COLOURS, Lesson, accuracy, largest_gap, panels, plot_curves, progress, report_accuracy
+from common import COLOURS, Lesson, accuracy, largest_gap, panels, plot_curves, progress, report_accuracy, show
 from matplotlib.colors import ListedColormap
 
 import tinygrad_edu as tg
@@ -54,6 +54,13 @@ with tg.no_grad():
     dW1, db1 = X.T @ dZ1, dZ1.sum(0)
 hand_gap = largest_gap([dW1, db1, dW2, db2], [W1.grad, b1.grad, W2.grad, b2.grad])
 print(f"∂J/∂b1 by hand     {db1}\n∂J/∂b1 by autograd {b1.grad}\nAll four gradients agree to {hand_gap:.1e}")
+
+# %% [markdown]
+# `tg.derive` writes the backward pass of any graph, from the same rules that autograd uses. Compare it with
+# ours, line by line.
+
+# %%
+show(tg.derive(J))
 
 
 # %% [markdown]

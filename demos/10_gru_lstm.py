@@ -79,6 +79,8 @@ def recaller(layer, gate_bias=None):
     if gate_bias is not None:
         with tg.no_grad():
             model.rnn.bias_hh_l0[16:32] = gate_bias  # the second block of 16 is the gate that keeps the past
+            if layer is nn.LSTM:  # a GRU that keeps more also writes less, but an LSTM has a separate gate for that
+                model.rnn.bias_hh_l0[:16] = -gate_bias
     return model
 
 

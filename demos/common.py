@@ -73,8 +73,9 @@ class Lesson(argparse.ArgumentParser):
         return path
 
     def show(self, figure, name):
+        """Save or display a plot, or a diagnosis."""
         if self.is_script:
-            figure.savefig(self.path(name))
+            self.path(name).write_bytes(figure._repr_png_())
         else:
             show(figure)
 

@@ -14,11 +14,11 @@ OPTIMIZERS = {"sgd": tg.optim.SGD, "adam": tg.optim.Adam}
 LONGEST = 8  # of the n-grams that are tried. On English, longer ones gain less than 1%.
 
 
-def add_options(lesson, hidden, epochs, lr):
+def add_options(lesson, hidden, epochs, lr, batch_size=32):
     lesson.text_options()
-    lesson.option("--hidden", hidden, "numbers in the state")
+    lesson.option("--hidden", hidden, "numbers in the state, or at each position")
     lesson.option("--epochs", epochs, "passes over the text")
-    lesson.option("--batch-size", 32, "rows in a batch")
+    lesson.option("--batch-size", batch_size, "rows in a batch")
     lesson.option("--steps", 32, "characters in a row: how far back the gradient goes")
     lesson.option("--optimizer", "adam", "the update rule", choices=OPTIMIZERS)
     lesson.option("--lr", lr, "the learning rate")

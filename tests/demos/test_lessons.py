@@ -46,7 +46,8 @@ def test_logistic_regression(run_lesson):
     ran = run_lesson(3)
     assert [ran.by_autograd, ran.by_formula] == pytest.approx([2 * (1 / (1 + math.exp(0.5)) - 1)] * 2)
     assert ran.least_bend["squared error"] < -0.1 < 0 < ran.least_bend["cross-entropy"]
-    assert ran.result >= 0.96 and ran.gap < 1e-5
+    assert ran.result >= 0.96 and ran.gap < 1e-5 and ran.hand_gap < 1e-6
+    assert "dw = X.T @ dz" in ran.printed
     assert ran.pictures == {"neuron", "convexity", "training"}
 
 
@@ -54,6 +55,7 @@ def test_vectorisation(run_lesson):
     ran = run_lesson(4, "--size", 10_000)
     assert ran.dots[0] == pytest.approx(ran.dots[1], rel=1e-12) and ran.dots[0] == pytest.approx(2500, rel=0.05)
     assert ran.gap < 1e-12 and ran.autograd_gap < 1e-12
+    assert "dW = X @ dZ.T" in ran.printed
     assert ran.pictures == {"graph", "times"}
 
 
@@ -67,6 +69,7 @@ def test_softmax_regression(run_lesson):
 def test_mlp(run_lesson):
     ran = run_lesson(6, "--epochs", 20, "--spiral-steps", 400)
     assert ran.result >= 0.96 and ran.gap < 1e-5 and ran.hand_gap < 1e-6
+    assert "dW1 = X.T @ dZ1" in ran.printed
     assert ran.on_spirals["none"] < 0.5 < 0.95 < min(ran.on_spirals["tanh"], ran.on_spirals["ReLU"])
     assert ran.pictures == {"graph", "activations", "training"}
 
@@ -132,6 +135,26 @@ def test_overfitting(run_lesson):
     assert ran.memorised["No remedy"] > 0.95 and ran.gap < 1e-6
     assert all(ran.results[name] > ran.results["No remedy"] + 0.1 for name in list(ran.results)[1:])
     assert ran.pictures == {"curves"}
+
+
+def test_why_it_does_not_learn(run_lesson):
+    ran = run_lesson(13, "--steps", 150)
+    assert [[found.cause for found in report.findings[:1]] for report in ran.reports.values()] == [
+        [], ["no zero_grad"], ["learning rate too high"], ["unscaled inputs"], ["identical units"],
+        ["vanishing gradient"],
+    ]  # fmt: skip
+    healthy, *broken = ran.results.values()
+    assert max(broken) < 0.6 < 0.9 < healthy
+    assert ran.pictures == {"healthy", "vanishing", "losses"}
+
+
+def test_attention(run_lesson, riddle):
+    ran = run_lesson(14, *SMALL, "--text", riddle, "--epochs", 12, "--blocks", 1, "--heads", 2, "--reversal-steps", 250)
+    assert ran.gap < 1e-6 and ran.weights.triu(1).sum() == 0
+    assert ran.reversed_rightly > 0.95
+    assert ran.reversal_map[:, 0, 8:].mean(0).argmax(1).tolist() == [7, 6, 5, 4, 3, 2, 1, 0]
+    assert ran.result < bigram(ran.data) and ran.maps[0].triu(1).sum() == 0
+    assert ran.pictures == {"head", "reversal", "training", "maps"}
 
 
 def test_help_begins_with_the_introduction(run_lesson, capsys):

@@ -9,6 +9,7 @@ jupytext = pytest.importorskip("jupytext")
 nbclient = pytest.importorskip("nbclient")
 
 DEMOS = Path(__file__).parents[2] / "demos"
+FOLDERS = [str(DEMOS), str(DEMOS / "exercises"), str(DEMOS.parent)]
 TEXT = "--max-characters 2000 --hidden 8 --epochs 1"
 TINY = {
     "03": "--steps 5",
@@ -20,6 +21,8 @@ TINY = {
     "10": f"{TEXT} --recall-steps 2 --delay 3",
     "11": "--epochs 1 --batch-size 512",
     "12": "--steps 11",
+    "13": "--steps 3",
+    "14": f"{TEXT} --reversal-steps 1 --heads 1 --steps 8",
 }
 
 
@@ -30,7 +33,7 @@ def execute(tmp_path_factory):
     client = nbclient.NotebookClient(jupytext.reads("", "py"), kernel_name="python3", timeout=300)
 
     def run(source):
-        setup = f"# %%\nget_ipython().reset()\n__import__('sys').path[:0] = {[str(DEMOS), str(DEMOS.parent)]}\n"
+        setup = f"# %%\nget_ipython().reset()\n__import__('sys').path[:0] = {FOLDERS}\n"
         client.nb = jupytext.reads(setup + source, "py:percent")
         for index, cell in enumerate(client.nb.cells):
             client.execute_cell(cell, index)
@@ -52,6 +55,15 @@ def test_a_lesson_shows_its_pictures_inline(execute, lesson):
     assert [data for data in shown if list(data) == ["text/plain"]] == []  # no stray repr
     assert [output.text for output in outputs if output.get("name") == "stderr"] == []
     assert list(execute.folder.glob("output")) == []
+
+
+def test_a_sheet_is_marked_in_a_notebook(execute):
+    sheet = (DEMOS / "exercises" / "02_logistic_regression.py").read_text("utf-8")
+    for answer in "a - y[i]", "X[i, j] * dz / m", "dz / m":
+        sheet = sheet.replace("= todo()", f"= {answer}", 1)
+    first, second = (output.data["text/html"] for output in execute(sheet))
+    assert "The gradient by loops: right." in first
+    assert "not done" in second and "a = todo()" in second
 
 
 def test_a_notebook_can_run_a_lesson_as_a_script(execute):
