@@ -83,7 +83,16 @@ def through(trainer, x):
     return lambda *_: trainer.model(x)
 
 
+class Trainer:
+    def __init__(self, model):
+        self.model = model
+
+    def loss(self, x):
+        return self.model(x).sum()
+
+
 WAYS = {
+    "through an object's method": lambda model, x: ((lambda trainer: lambda x: trainer.loss(x))(Trainer(model)), x),
     "as the function": lambda model, x: (model, x),
     "as an input": lambda model, x: (lambda model, x: model(x).sum(), (model, x)),
     "in a closure": lambda model, x: (lambda *_: model(x), (x, *model.parameters())),
@@ -153,8 +162,10 @@ def test_a_wrong_parameter_gradient_is_named_by_its_path():
 
 
 def test_a_lazy_layer_must_have_run():
-    with pytest.raises(ValueError, match="one batch first"):
-        gradcheck(nn.LazyLinear(2), tg.ones(1, 3))
+    layer = nn.LazyLinear(2)
+    for func in layer, lambda x: layer(x).sum():
+        with pytest.raises(ValueError, match="one batch first"):
+            gradcheck(func, tg.ones(1, 3))
 
 
 # Gradients derived by hand

@@ -53,9 +53,8 @@ class Case:
         __tracebackhide__ = True
         if self.calls is None:
             guess = Guess(self.func)
-            return replace(self, calls=guess.calls, corners=guess.corners, notes=guess.notes).run(
-                examples, seed, shrink
-            )
+            guessed = replace(self, calls=guess.calls, corners=guess.corners, notes=guess.notes)
+            return guessed.run(examples, seed, shrink)
         outcome = Outcome(notes=list(self.notes))
         failure = self._search(outcome, examples or self.examples or hypothesis.settings().max_examples, seed, shrink)
         if failure:

@@ -82,13 +82,7 @@ def gradgradcheck(func: Callable[..., Any], inputs: Any = (), grad_outputs: Any 
 
 
 def check(
-    func: Any,
-    args: tuple[Any, ...],
-    sandbox: Sandbox,
-    settings: Settings,
-    orders: int,
-    seeds: Any = None,
-    explain: bool = True,
+    func: Any, args: Any, sandbox: Sandbox, settings: Settings, orders: int, seeds: Any = None, explain: bool = True
 ) -> Report:
     """Check a function of tensors, one order after another. To explain a failure takes far longer than to find it."""
     first = _subject(func, args, sandbox)
@@ -106,7 +100,8 @@ def check(
             report = examine(subject, settings)
         except BrokenRule as error:
             report = Report("failed", str(error), verdicts=dict.fromkeys(first.inputs, "unchecked"))
-        total.notes += [f"At order {order}: {note}" for note in report.notes if note not in total.notes]
+        if report.kinks or report.noisy:
+            total.notes += [f"At order {order}: {note}" for note in report.notes if note not in total.notes]
         total.error = max(total.error, report.error)
     total.order = report.order = order
     if report:
@@ -121,6 +116,8 @@ def check(
 
 def _subject(func: Any, args: tuple[Any, ...], sandbox: Sandbox) -> Subject:
     """The call, as a function of every tracked tensor that it is given or that its graph leads back to."""
+    if any(isinstance(x, Tensor) and hasattr(x, "materialize") for _, x in sandbox.reachable):
+        raise ValueError("A lazy layer has no weights to check yet. Run the model on one batch first.")
     found = tracked_in(func, args)
     subject = Subject(lambda: func(*args), by_name(found), sandbox)
     if others := subject.other_inputs():
@@ -140,7 +137,4 @@ def _subject(func: Any, args: tuple[Any, ...], sandbox: Sandbox) -> Subject:
 def tracked_in(func: Any, args: tuple[Any, ...]) -> Named:
     """The tracked tensors in the arguments, and in `func` if it is a module."""
     held = search([*arguments(func, args), ("", func)], contents)
-    found: Named = [(path, x) for path, x in held if isinstance(x, Tensor) and x.requires_grad]
-    if any(hasattr(x, "materialize") for _, x in found):
-        raise ValueError("A lazy layer has no weights to check yet. Run the model on one batch first.")
-    return found
+    return [(path, x) for path, x in held if isinstance(x, Tensor) and x.requires_grad]

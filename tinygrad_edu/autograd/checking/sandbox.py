@@ -167,11 +167,19 @@ def _references(path: str, item: Any) -> Named:
         is_library = str(item.__module__).startswith(("tinygrad_edu.", "numpy"))
         names = [] if is_library else _names(item.__code__)
         used += [(name, item.__globals__.get(name)) for name in names]
-        attributes = [(f"{path}.{name}", getattr(x, "__dict__", {}).get(name)) for path, x in used for name in names]
+        attributes = [found for path, x in used for name in names for found in _attribute(path, x, name)]
         return [*used, *attributes, ("defaults", item.__defaults__)]
     if _keeps_state(item):
         return [*contents(path, item), (path, getattr(item, "forward", None)), *_attributes(path, item)]
     return contents(path, item)
+
+
+def _attribute(path: str, item: Any, name: str) -> Named:
+    """`item.name`, found without running a property. A method stands for its object, and so takes its path."""
+    method = getattr(type(item), name, None)
+    if isinstance(method, FunctionType) and not isinstance(item, Tensor):
+        return [(path, MethodType(method, item))]
+    return [(f"{path}.{name}", getattr(item, "__dict__", {}).get(name))]
 
 
 def _attributes(path: str, item: Any) -> Named:
