@@ -172,7 +172,7 @@ def over_batch_by_hand(z, y):
 
 
 def rooted(z, y):
-    return F.cross_entropy(z, y) + z.relu().sqrt().mean()
+    return F.cross_entropy(z, y) + ((z[:, None] - z) ** 2).sum(2).sqrt().mean()
 
 
 def forked(name, inputs, classes, link):

@@ -21,7 +21,7 @@ class detect_anomaly:
     """Inside this block, raise as soon as any op makes a NaN or an infinity, forward or backward."""
 
     def __enter__(self) -> None:
-        self.outer, mode.watcher = mode.watcher, _Watcher(mode.watcher)
+        self.outer, mode.watcher = mode.watcher, AnomalyWatcher(mode.watcher)
         self.quiet = np.errstate(all="ignore")  # our error says more than NumPy's warning
         self.quiet.__enter__()
 
@@ -35,9 +35,9 @@ class set_detect_anomaly:
 
     def __init__(self, mode: bool) -> None:
         self.outer = others = modes.mode.watcher
-        while isinstance(others, _Watcher):
+        while type(others) is AnomalyWatcher:
             others = others.replaced
-        modes.mode.watcher = _Watcher(others) if mode else others
+        modes.mode.watcher = AnomalyWatcher(others) if mode else others
 
     def __enter__(self) -> None:
         pass
@@ -46,32 +46,29 @@ class set_detect_anomaly:
         mode.watcher = self.outer
 
 
-class Relay(Watcher):
-    """A watcher that keeps the one that it replaced informed, so that `diagnose` and `detect_anomaly` work together."""
+class AnomalyWatcher(Watcher):
+    """Looks for NaNs and infinities. The watcher that it replaced, such as `diagnose`'s, goes on being told."""
+
+    in_backward = False
 
     def __init__(self, replaced: Watcher | None) -> None:
         self.replaced, self.outer = replaced, replaced or Watcher()
 
-    def optimising(self, tensors: list[Any]) -> None:
-        self.outer.optimising(tensors)
-
-
-class _Watcher(Relay):
-    in_backward = False
+    def alarm(self, what: str, line: str, op: Op, inputs: Sequence[Any]) -> None:
+        raise AnomalyError(f"{what}, at\n{line}\n{describe(inputs)}\n{remedy(op)}")
 
     def saw(self, op: Op, inputs: Sequence[Any], result: Tensor) -> None:
         self.outer.saw(op, inputs, result)
         # In backward the op belongs to a rule, and it is that rule's op that will be named.
         if self.in_backward or op.rules is None:
             return
-        line = users_line()
         if node := node_of(result):
-            node.line = line
-        made = worst(result)
+            node.line = users_line()
+        made = "" if op.view else worst(result)
         # An infinity that was put in on purpose, as a mask is, may be passed along.
         if made == "NaN" or (made and not any(map(worst, inputs))):
             verb = "was given" if "NaN" in map(worst, inputs) else "made"
-            raise AnomalyError(f"{op.name} {verb} {made} in the forward pass, at\n{line}\n{advice(op, inputs)}")
+            self.alarm(f"{op.name} {verb} {made} in the forward pass", users_line(), op, inputs)
 
     def backward(self, run_pass: Callable[..., Gradients], seeds: dict[Any, Array], step: StepFunction) -> Gradients:
         def watched(node: Node, grad: Array, values: list[Any], parents: Parents) -> Shares:
@@ -81,15 +78,15 @@ class _Watcher(Relay):
             finally:
                 self.in_backward = outer
             for i, share in shares:
-                if node.op and (made := worst(ops.dense(share))):
-                    line = node.line or "  a line that ran before detect_anomaly began"
-                    raise AnomalyError(
-                        f"{node.op.name} made {made} in the backward pass, in the gradient of its input {i}. "
-                        f"It was called at\n{line}\n{advice(node.op, values[1:])}"
-                    )
+                if node.op and (made := worst(share.values if type(share) in (ops.Patch, ops.Hole) else share)):
+                    what = f"{node.op.name} made {made} in the backward pass, in the gradient of its input {i}"
+                    self.alarm(what, node.line or "  a line that ran before detect_anomaly began", node.op, values[1:])
             return shares
 
         return self.outer.backward(run_pass, seeds, watched)
+
+    def optimising(self, tensors: list[Any]) -> None:
+        self.outer.optimising(tensors)
 
 
 def _numbers(value: Any) -> Array:
@@ -98,8 +95,8 @@ def _numbers(value: Any) -> Array:
 
 
 def worst(value: Any) -> str:
-    """ "NaN" if it holds one, or else "inf" if it holds one, or else nothing."""
-    numbers = _numbers(value)
+    """The worst that a tensor or an array holds: "NaN", "inf", or "" if all is finite."""
+    numbers = value if type(value) is np.ndarray else _numbers(value)
     if numbers.dtype.kind != "f" or math.isfinite(np.vdot(numbers, numbers)):  # the quickest way to see them all
         return ""
     return "NaN" if np.isnan(numbers).any() else "inf" if np.isinf(numbers).any() else ""
@@ -113,7 +110,11 @@ REMEDIES = {
 }
 
 
-def advice(op: Op, inputs: Sequence[Any]) -> str:
+def remedy(op: Op) -> str:
+    return REMEDIES.get(op.name, "Check the data for NaN. If the numbers are huge, lower the learning rate.")
+
+
+def describe(inputs: Sequence[Any]) -> str:
     arrays = [x for x in map(_numbers, (x for x in inputs if not isinstance(x, Lost))) if x.size]
     ranges = [
         f"{x.item():.4g}"
@@ -121,5 +122,4 @@ def advice(op: Op, inputs: Sequence[Any]) -> str:
         else f"shape {x.shape}, from {np.fmin.reduce(x, None):.4g} to {np.fmax.reduce(x, None):.4g}"
         for x in arrays
     ]
-    remedy = REMEDIES.get(op.name, "Check the data for NaN. If the numbers are huge, lower the learning rate.")
-    return f"Its inputs: {'; '.join(ranges[:4])}.\n{remedy}"
+    return f"Its inputs: {'; '.join(ranges[:4])}."

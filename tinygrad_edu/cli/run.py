@@ -7,8 +7,9 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
+import tinygrad_edu as tg
+
 from ..compat.aliases import as_torch
-from ..diagnosis import diagnose
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
     # runpy would put its own frames in tracebacks, and take __main__ away before threads and atexit have finished.
     main = sys.modules["__main__"] = ModuleType("__main__")
     vars(main).update(__file__=str(script), __builtins__=builtins)
-    with diagnose() if args.diagnose else contextlib.nullcontext():
+    with tg.diagnose() if args.diagnose else contextlib.nullcontext():
         try:
             exec(compile(source, script, "exec"), vars(main))
         except (Exception, KeyboardInterrupt) as error:

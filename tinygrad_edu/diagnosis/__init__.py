@@ -1,7 +1,6 @@
 """Why doesn't my network learn? `diagnose` watches a run, and names the cause.
 
-Read causes.py first. It judges the records that watching.py keeps and measuring.py fills in.
+Read causes.py first. It judges what watching.py has seen, and has summed up in the records of records.py.
 """
 
-from .records import Finding
-from .report import Report, diagnose
+from .report import Finding, Report, diagnose

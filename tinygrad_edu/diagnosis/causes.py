@@ -1,14 +1,64 @@
-"""The causes that show over a whole run. Each is a function that yields its evidence, earliest first."""
+"""The causes, each with its evidence and its remedy, and how they are put in order."""
 
-from collections.abc import Iterable, Iterator
-from statistics import median
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any
 
-from .records import Finding, Layer, Parameter, Run
+import numpy as np
 
-Findings = Iterator[Finding]
+from .. import ops
+from ..tensor import array_of
+from ..tensor.errors import users_line
+from ..tensor.modes import mode
+from .records import BatchNorm, Finding, Layer, Parameter, Run, unit_axis, weight_of
+
+# Slips, which show in an op or two
 
 
-def no_zero_grad(run: Run) -> Findings:
+def broadcast(op: ops.Op, inputs: Sequence[Any], result: Any) -> Finding | None:
+    """A column met a row. It counts only if the square is then summed up whole, as in a loss or an accuracy."""
+    if op in (ops.sub, ops.mul, ops.equal, ops.not_equal) and result.ndim == 2 and (n := len(result)) > 1:
+        a, b = map(array_of, inputs)
+        if {np.shape(a), np.shape(b)} == {(n, 1), (n,)} and not np.may_share_memory(a, b):  # x[:, None] - x is meant
+            evidence = f"Shapes {a.shape} and {b.shape} made {(n, n)}: every prediction met every target."
+            return Finding("broadcast", users_line(), evidence, "Give both one shape, with .squeeze(1) or [:, None].")
+    return None
+
+
+def softmax_over_the_batch(node: Any) -> Finding | None:
+    """A layer's output was normalised down its columns, by softmax or by a sum of exponentials."""
+    is_softmax = node.op in (ops.softmax, ops.log_softmax) or (node.op is ops.sum and node.parents[0].op is ops.exp)
+    if is_softmax and node.options["dims"] == (0,):
+        source, shape = node.parents[0], node.values[1].shape
+        while source.op in (ops.exp, ops.add, ops.sub, ops.div, ops.relu):
+            source = next(filter(None, source.parents))
+        if len(shape) == 2 and shape[1] > 1 and weight_of(source) and unit_axis(source) == -1:
+            evidence = f"It ran along dim 0 of shape {shape}, so the {shape[0]} examples compete, and not the classes."
+            return Finding("softmax over the batch", users_line(), evidence, "Use dim=1, or dim=-1.")
+    return None
+
+
+def noisy_layer(op: ops.Op) -> str:
+    """If this op belongs to dropout or batch norm in training mode, which of them."""
+    is_batch_norm = mode.call and issubclass(mode.call[1], BatchNorm) and mode.call[0]().training
+    return "Batch norm" if is_batch_norm else "Dropout" if op is ops.draw_dropout else ""
+
+
+def scored_in_training_mode(layer: str, op: ops.Op, inputs: Sequence[Any], result: Any) -> Finding | None:
+    """An accuracy, or under no_grad a prediction or a loss. It counts only if no backward pass follows."""
+    are_paired = op in (ops.equal, ops.sub) and all(getattr(x, "shape", None) == result.shape for x in inputs)
+    is_score = are_paired or op in (ops.argmax, ops.mean_bce_with_logits) or "entropy" in op.name
+    is_in_a_model = mode.call and not mode.call[1].__name__.endswith("Loss")
+    if is_score and not is_in_a_model and (op is ops.equal or not mode.recording):
+        remedy = "Call model.eval() first, and model.train() after. Give F.dropout training=self.training."
+        return Finding("wrong mode", users_line(), f"{layer} was in training mode during this evaluation.", remedy)
+    return None
+
+
+# Causes that show over a run. Each yields its evidence, earliest first.
+
+
+def no_zero_grad(run: Run) -> Iterator[Finding]:
     for p in run.parameters:
         if p.stale_updates >= 2 and p.stale_updates >= p.updates / 2:
             evidence = f"{p.stale_updates} of {p.updates} updates of {p.name} used gradients left from earlier ones."
@@ -16,82 +66,86 @@ def no_zero_grad(run: Run) -> Findings:
             yield Finding("no zero_grad", run.line, evidence, remedy)
 
 
-def no_step(run: Run) -> Findings:
-    if run.steps >= 20 and not any(p.updates or p.optimised for p in run.parameters):
+def no_step(run: Run) -> Iterator[Finding]:
+    has_gradients = all(layer.gradient for layer in run.samples[0].layers.values())
+    if run.steps >= 10 and has_gradients and not any(p.updates for p in run.parameters):
         evidence = f"After {run.steps} backward passes, no parameter has changed."
-        remedy = "Call optimizer.step(), on this model's optimizer. By hand, update in place: w -= lr * w.grad."
+        remedy = "Call zero_grad(), backward(), then step() on this model's optimizer. By hand: w -= lr * w.grad."
         yield Finding("no step", run.line, evidence, remedy)
 
 
-def identical_units(run: Run) -> Findings:
+def identical_units(run: Run) -> Iterator[Finding]:
     """Units that start alike get the same gradient, and stay alike. An output layer's units have different targets."""
     later = run.samples[len(run.samples) // 2]
     for p, layer in list(run.samples[0].layers.items())[:-1]:
         if layer.identical and run.steps >= 10 and later.layers.get(p, layer).identical:
             evidence = f"All its units gave the same output at step 1, and still did at step {later.step}."
-            yield Finding("identical units", p.name, evidence, "Start the weights at random, not at one value.", 1)
-        if layer.dead > 0.85:  # the layers after it see nothing but their biases
+            yield Finding("identical units", p.name, evidence, "Start the weights at random, not at one value.")
+        if layer.dead == 1:  # the layers after it see nothing but their biases
             return
 
 
-def unscaled_inputs(run: Run) -> Findings:
+def trained_in_eval_mode(run: Run) -> Iterator[Finding]:
+    for step, _, _ in _layers_where(run, lambda layer: layer.is_evaluating and layer.update and not run.has_rival, 1):
+        evidence = f"At step {step} the model was being trained with dropout or batch norm in eval mode."
+        yield Finding("wrong mode", run.line, evidence, "Call model.train() after each evaluation.")
+
+
+def unscaled_inputs(run: Run) -> Iterator[Finding]:
     for p, layer in run.samples[0].layers.items():
         if layer.inputs > 5:
             evidence = f"Its inputs are typically {layer.inputs:.3g} in size, where weights and rates expect about 1."
             yield Finding("unscaled inputs", p.name, evidence, "Standardise the data: (X - mean) / std.", 1)
 
 
-def saturated_units(run: Run) -> Findings:
-    for step, p, layer in _lasting(run, "saturated", 0.5):
+def saturated_units(run: Run) -> Iterator[Finding]:
+    for step, p, layer in _layers_where(run, lambda layer: layer.saturated > 0.5):
         evidence = f"At step {step}, {layer.saturated:.0%} of its outputs lay where tanh or sigmoid is flat."
         yield Finding("saturated units", p.name, evidence, SMALLER_WEIGHTS, step)
 
 
-def dead_units(run: Run) -> Findings:
-    for step, p, layer in _lasting(run, "dead", 0.85):
+def dead_units(run: Run) -> Iterator[Finding]:
+    for step, p, layer in _layers_where(run, lambda layer: layer.dead > 0.85):
         evidence = f"At step {step}, {layer.dead:.0%} of its ReLUs gave 0 for every example, and so had no gradient."
         yield Finding("dead units", p.name, evidence, "Start the biases at 0, and the weights around 0.", step)
 
 
-def exploding_gradient(run: Run) -> Findings:
+def exploding_gradient(run: Run) -> Iterator[Finding]:
     """A gradient may well grow a little on its way back. It matters when the activations have grown too."""
-    for step, p, ratio in _flow(run):
-        has_grown = any(layer.activations > 30 for layer in run.samples[0].layers.values())
-        if ratio > (10 if has_grown else 1000):
-            evidence = f"At step {step}, the gradient there was {ratio:.2g} times that at the last layer."
-            yield Finding("exploding gradient", p.name, evidence, f"{SMALLER_WEIGHTS} In an RNN, clip it too.", step)
+    has_grown = any(layer.activations > 30 for layer in run.samples[0].layers.values())
+    for step, p, layer in _layers_where(run, lambda layer: layer.flow > (10 if has_grown else 1000), lasting=1):
+        evidence = f"At step {step}, the gradient there was {layer.flow:.3g} times that at the last layer."
+        yield Finding("exploding gradient", p.name, evidence, f"{SMALLER_WEIGHTS} In an RNN, clip it too.", step)
 
 
-def vanishing_gradient(run: Run) -> Findings:
-    for step, p, ratio in _flow(run):
-        if ratio < 1e-4 and all(r < 1e-3 for s, q, r in _flow(run) if q is p and step < s <= step + 5):
-            evidence = f"At step {step}, the gradient there was {ratio:.2g} times that at the last layer."
-            remedy = "Use ReLU and weights near 1/√inputs, fewer layers or skip connections. Through time, use an LSTM."
-            yield Finding("vanishing gradient", p.name, evidence, remedy, step)
+def vanishing_gradient(run: Run) -> Iterator[Finding]:
+    for step, p, layer in _layers_where(run, lambda layer: layer.flow < 1e-4):
+        evidence = f"At step {step}, the gradient there was {layer.flow:.2g} times that at the last layer."
+        remedy = "Use ReLU with nn.init.kaiming_normal_, or fewer layers. Through time, use an LSTM or fewer steps."
+        yield Finding("vanishing gradient", p.name, evidence, remedy, step)
 
 
-def learning_rate_too_high(run: Run) -> Findings:
-    for sample in run.samples:
-        for p, layer in sample.layers.items():
-            has_risen = sample.loss > 3 * run.first_loss > 0 and run.last_loss > 3 * run.first_loss
-            if layer.update > 0.5 or (has_risen and layer.update):
-                evidence = f"By step {sample.step}, one update had moved it by {layer.update:.2g} times its own size."
-                remedy = "Divide the learning rate by 10, and again until the loss falls."
-                yield Finding("learning rate too high", p.name, f"{evidence} {_progress(run)}", remedy, sample.step - 1)
+def learning_rate_too_high(run: Run) -> Iterator[Finding]:
+    """Large updates that did harm. An update comes before the sample that shows it."""
+    has_done_harm = not run.last_loss < 0.9 * run.baseline or any(s.loss > 2 * run.first_loss for s in run.samples)
+    has_climbed = run.last_loss > 3 * run.first_loss > 0
+    for step, p, layer in _layers_where(run, lambda layer: layer.update > (0.03 if has_climbed else 0.3), lasting=1):
+        if has_done_harm:
+            evidence = f"By step {step}, one update had moved it by {layer.update:.2g} times its own size."
+            yield Finding("learning rate too high", p.name, evidence, f"Divide {TUNE}", max(1, step - 1))
 
 
-def learning_rate_too_low(run: Run) -> Findings:
-    updates = [max(layer.update for layer in sample.layers.values()) for sample in run.samples if sample.layers]
-    updates = list(filter(None, updates))
-    if run.steps >= 30 and updates and max(updates) < 2e-3 and run.last_loss > 0.7 * min(run.chance, run.first_loss):
-        evidence = f"A typical update moved the weights by {median(updates):.1g} of their size. {_progress(run)}"
-        remedy = "Multiply the learning rate by 10, and again until the loss falls."
-        yield Finding("learning rate too low", run.line, evidence, remedy, run.steps)
+def learning_rate_too_low(run: Run) -> Iterator[Finding]:
+    largest = max((layer.update for sample in run.samples for layer in sample.layers.values()), default=0)
+    if run.steps >= 30 and 0 < largest < 2e-3:
+        evidence = f"In {run.steps} steps, no update moved a layer's weights by more than {largest:.1g} of their size."
+        yield Finding("learning rate too low", run.line, evidence, f"Multiply {TUNE}", run.steps)
 
 
-SMALLER_WEIGHTS = "Start with smaller weights, of about 1/√inputs, as nn.Linear does."
+TUNE = "the learning rate by 10, and again until the loss falls."
+SMALLER_WEIGHTS = "Start with smaller weights, of about 1/sqrt(inputs), as nn.Linear does."
 # These are faults however well the run went.
-MISTAKES = [no_zero_grad, no_step, identical_units]
+MISTAKES = [no_zero_grad, identical_units, no_step, trained_in_eval_mode]
 # These are common in healthy runs too, so they count only in a stuck one. Within a step, each may cause those after it.
 CONDITIONS = [
     unscaled_inputs, saturated_units, dead_units, exploding_gradient, vanishing_gradient,
@@ -99,45 +153,31 @@ CONDITIONS = [
 ]  # fmt: skip
 
 
-def judge(runs: Iterable[Run], slips: Iterable[Finding]) -> list[Finding]:
+def judge(runs: Iterable[Run], slips: dict[str, Finding]) -> list[Finding]:
     """The findings, root cause first. Whatever came after a run's first trouble is folded into it, as a symptom."""
-    findings = {slip.cause: slip for slip in slips}
-    late = [findings.pop("not finite")] if "not finite" in findings else []
+    findings = dict(slips)
     for run in runs:
-        findings = {found.cause: found for found in _first_of_each(MISTAKES, run)} | findings
-        is_spoilt = bool(late) and late[0].step in range(run.steps + 2)
-        conditions = _first_of_each(CONDITIONS, run) if run.is_stuck else []
-        if run.is_stuck and is_spoilt:
-            conditions, late = [*late, *conditions] if late[0].step == 1 else [*conditions, *late], []
-        roots = [found for found in findings.values() if found.step == 0 and found.cause != "wrong mode"]
-        roots += [found for found in findings.values() if found.cause == "identical units"]
-        chain = roots[:1] + sorted(conditions, key=lambda found: found.step)
-        if chain:
-            chain[0].symptoms = chain[0].symptoms or chain[1:]
-            findings.setdefault(chain[0].cause, chain[0])
-    return sorted([*findings.values(), *late], key=lambda found: (found.cause == "wrong mode", found.step))
+        troubles = [slip for slip in slips.values() if (run.is_spoilt if slip.cause == "not finite" else run.is_stuck)]
+        for cause in MISTAKES + CONDITIONS if run.is_stuck else MISTAKES:
+            troubles += islice(cause(run), 1)
+        troubles.sort(key=_order)
+        for found in troubles:
+            if found is troubles[0] or found.step == 0:
+                findings.setdefault(found.cause, found)
+            elif not found.cause.startswith("learning rate"):  # large or small updates are not then the rate's fault
+                troubles[0].symptoms.append(found)
+    folded = [symptom for found in findings.values() for symptom in found.symptoms]
+    return sorted((found for found in findings.values() if found not in folded), key=_order)
 
 
-def _first_of_each(causes: list, run: Run) -> list[Finding]:  # type: ignore[type-arg]
-    return [found for cause in causes if (found := next(cause(run), None))]
+def _order(found: Finding) -> tuple[bool, int, bool]:
+    """A wrong mode causes none of the others. Within a step, a NaN comes of whatever else was wrong."""
+    return found.cause == "wrong mode", found.step, found.cause == "not finite"
 
 
-def _lasting(run: Run, measure: str, limit: float) -> Iterator[tuple[int, Parameter, Layer]]:
-    """The layers whose measure is over a limit for three samples in a row, and not just for one odd batch."""
+def _layers_where(run: Run, test: Callable[[Layer], Any], lasting: int = 3) -> Iterator[tuple[int, Parameter, Layer]]:
+    """The layers that pass a test for some samples in a row, so that one odd batch raises no alarm."""
     for i, sample in enumerate(run.samples):
         for p, layer in sample.layers.items():
-            if all(getattr(later.layers.get(p, layer), measure) > limit for later in run.samples[i : i + 3]):
+            if all(test(later.layers.get(p, layer)) for later in run.samples[i : i + lasting]):
                 yield sample.step, p, layer
-
-
-def _flow(run: Run) -> Iterator[tuple[int, Parameter, float]]:
-    """At each sample, each layer's gradient as a multiple of the last layer's."""
-    for sample in run.samples:
-        layers = list(sample.layers.items())
-        for p, layer in layers[:-1]:
-            if layers[-1][1].gradient:
-                yield sample.step, p, layer.gradient / layers[-1][1].gradient
-
-
-def _progress(run: Run) -> str:
-    return f"In {run.steps} steps the loss went from {run.first_loss:.3g} to {run.last_loss:.3g}."

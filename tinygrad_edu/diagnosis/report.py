@@ -3,16 +3,19 @@
 import contextlib
 import io
 import math
+import sys
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..tensor.modes import mode
+from ..viz.printing import printable
 from .causes import judge
 from .records import Finding, Run
 from .watching import Recorder
 
+SHOWN = 4  # runs
 PANELS = {"activations": "Activations", "gradient": "Gradient at the output", "update": "Update ÷ weights"}
 
 
@@ -21,11 +24,12 @@ class Report:
     """What `diagnose` found. `findings` has the root cause first, and is empty for a healthy run."""
 
     findings: list[Finding] = field(default_factory=list)
-    runs: list[Run] = field(default_factory=list)
+    runs: list[Run] = field(default_factory=list)  # the longest first
 
     def __repr__(self) -> str:
-        steps = sum(run.steps for run in self.runs)
-        lines = [f"Diagnosis of {steps} backward passes: {'' if self.findings else 'no fault found.'}".strip()]
+        lines = ["Diagnosis" if self.findings else "Diagnosis: no fault found."]
+        for run in self.runs[:SHOWN]:
+            lines.append(f"In {run.steps} steps the loss went from {run.first_loss:.3g} to {run.samples[-1].loss:.3g}.")
         for number, found in enumerate(self.findings, 1):
             lines += ["", f"{number}. {found.cause.capitalize()}", textwrap.indent(found.where.strip(), "   ")]
             symptoms = [f"It led to {symptom.cause}: {symptom.evidence}" for symptom in found.symptoms]
@@ -37,20 +41,21 @@ class Report:
         """Save the picture, as PNG, SVG or PDF by the path's ending. It has a row for each of the longest runs."""
         from matplotlib import colormaps, figure  # slow to load, and most reports are only read
 
-        runs = sorted(self.runs, key=lambda run: -run.steps)[:3]
+        runs = self.runs[:SHOWN]
         picture = figure.Figure((13, 3 * len(runs) + 0.4), layout="constrained")
         picture.suptitle(", ".join(found.cause for found in self.findings).capitalize() or "No fault found")
         for row, run in enumerate(runs):
-            loss, *panels = (picture.add_subplot(len(runs), 4, 4 * row + i + 1, xlabel="step") for i in range(4))
             steps, layers = [sample.step for sample in run.samples], run.samples[0].layers
+            loss = picture.add_subplot(len(runs), 4, 4 * row + 1, title="Loss", xlabel="step")
             loss.plot(steps, [sample.loss for sample in run.samples], color="black")
-            loss.set_title("Loss")
-            for panel, (measure, title) in zip(panels, PANELS.items(), strict=True):
+            for column, (measure, title) in enumerate(PANELS.items() if layers else [], 2):
+                panel = picture.add_subplot(len(runs), 4, 4 * row + column, title=title, xlabel="step", yscale="log")
                 for depth, p in enumerate(layers):
-                    sizes = [getattr(sample.layers.get(p), measure, math.nan) for sample in run.samples]
+                    # A log scale has no place for 0, so the line stops there.
+                    sizes = [getattr(sample.layers.get(p), measure, 0) or math.nan for sample in run.samples]
                     panel.plot(steps, sizes, color=colormaps["viridis"](depth / len(layers)), label=p.name)
-                panel.set(title=title, yscale="log")
-            panels[-1].legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+            if layers:
+                panel.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, ncols=1 + len(layers) // 12)
         picture.savefig(path)
 
     def _repr_png_(self) -> bytes:
@@ -68,6 +73,8 @@ def diagnose() -> Iterator[Report]:
     finally:
         mode.watcher = outer
         recorder.finish()
-        report.runs = [run for run in recorder.runs.values() if run.samples]
-        report.findings = judge(report.runs, recorder.found.values())
-        print(report)
+        report.runs = sorted((run for run in recorder.runs.values() if run.samples), key=lambda run: -run.steps)
+        report.findings = judge(report.runs, recorder.found)
+        print(printable(repr(report)))
+        if type(sys.stdout).__module__.startswith("ipykernel") and report.runs:  # a notebook shows the picture too
+            sys.modules["IPython.display"].display(report)

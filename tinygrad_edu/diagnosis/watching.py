@@ -8,174 +8,142 @@ from typing import Any
 import numpy as np
 
 from .. import ops
-from ..autograd.anomaly import Relay, advice, worst
-from ..nn import BatchNorm1d, BatchNorm2d, Dropout
-from ..ops import Array, Op
-from ..tensor import Node, Parents, Shares, StepFunction, Tensor, array_of, grad_of, history, node_of
+from ..autograd.anomaly import AnomalyWatcher, describe, remedy, worst
+from ..tensor import Parents, Shares, StepFunction, Tensor, array_of, grad_of, history, node_of
 from ..tensor.errors import users_frame, users_line
 from ..tensor.modes import Gradients, Watcher, mode
-from ..variables import calls, find_names
-from . import measuring, slips
+from ..variables import find_names
+from . import causes, records
 from .records import Finding, Parameter, Run, Sample, norm
 
 MOST_RUNS = 20
-BATCH_NORMS = BatchNorm1d, BatchNorm2d
 
 
-class Recorder(Relay):
+class Recorder(AnomalyWatcher):
     def __init__(self, outer: Watcher | None) -> None:
         super().__init__(outer)
         self.runs: dict[tuple[str, Parameter], Run] = {}
+        self.latest = Run("", 0, 0)
         self.parameters: weakref.WeakKeyDictionary[Any, Parameter] = weakref.WeakKeyDictionary()  # by leaf
-        self.optimised: dict[int, Parameter] = {}
-        self.found: dict[str, Finding] = {}  # the first of each cause
-        self.latest = Run("", math.inf)
+        self.found: dict[str, Finding] = {}  # the first slip of each kind
         # Suspicions, each waiting for what comes next.
-        self.square: Finding | None = None
-        self.first_bad: Finding | None = None
-        self.noisy: tuple[Finding, Any] | None = None  # and the outermost module call that it was in
-        self.scored: tuple[Finding, Any] | None = None
+        self.square: Finding | None = None  # a broadcast
+        self.first_nan: Finding | None = None
+        self.noisy = ""  # the kind of layer that has been in training mode since the last backward pass
+        self.scored: Finding | None = None  # an evaluation after that
+        self.is_rebinding = False  # something has been subtracted from a tensor that has its gradient
+        self.unreached: dict[str, Parameter] = {}  # those that had no gradient at some step of their optimizer
 
     def note(self, finding: Finding | None) -> None:
         if finding:
             self.found.setdefault(finding.cause, finding)
 
-    # Ops
+    def alarm(self, what: str, line: str, op: ops.Op, inputs: Sequence[Any]) -> None:
+        """A program may make a NaN and then deal with it. So it counts only if it spoils a loss or a gradient."""
+        step = self.latest.steps + ("forward" in what)
+        is_new = self.first_nan is None or (self.first_nan.step < step and "made" in what)
+        if is_new and "not finite" not in self.found:
+            evidence = f"At step {step}, {what}. {describe(inputs)}"
+            self.first_nan = Finding("not finite", line, evidence, remedy(op), step)
 
-    def saw(self, op: Op, inputs: Sequence[Any], result: Tensor) -> None:
-        node = node_of(result)
-        if node:
-            node.line = users_line()
-            self.note(slips.softmax_over_the_batch(node))
-        if not op.view and (made := worst(result)):
-            is_passed_on = self.first_bad is not None and any(map(worst, inputs))
-            if not is_passed_on:
-                self.first_bad = slips.not_finite(op, inputs, made, self.latest.steps + 1)
-            if node and not result.ndim:
-                self.note(self.first_bad)
+    def saw(self, op: ops.Op, inputs: Sequence[Any], result: Tensor) -> None:
+        super().saw(op, inputs, result)
+        if node := node_of(result):
+            self.note(causes.softmax_over_the_batch(node))
+            if self.first_nan and not result.ndim and worst(result):
+                self.note(self.first_nan)
         if self.square and result.shape != (shape := np.shape(array_of(inputs[0]))) and shape == shape[:1] * 2:
-            self.note(None if result.ndim else self.square)
+            self.note(None if result.ndim else self.square)  # summed up whole, it was a loss or an accuracy
             self.square = None
-        self.square = self.square or slips.broadcast(op, inputs, result)
-        self.follow_mode(op, inputs, result)
-        self.outer.saw(op, inputs, result)
+        self.square = self.square or causes.broadcast(op, inputs, result)
+        if layer := causes.noisy_layer(op):
+            self.noisy = layer
+            self.note(self.scored)  # the next forward pass has begun, so no backward pass is coming
+        elif self.noisy and not self.scored:
+            self.scored = causes.scored_in_training_mode(self.noisy, op, inputs, result)
+        self.is_rebinding |= op is ops.sub and isinstance(inputs[0], Tensor) and grad_of(inputs[0]) is not None
 
-    def follow_mode(self, op: Op, inputs: Sequence[Any], result: Tensor) -> None:
-        """Evaluation is a forward pass that is scored, and that no backward pass follows."""
-        call = outermost = mode.call
-        while outermost and outermost[2]:
-            outermost = outermost[2]
-        is_batch_norm = (
-            call and issubclass(call[1], BATCH_NORMS) and call[0]().training and mode.recording == bool(node_of(result))
-        )
-        if op is ops.draw_dropout or is_batch_norm:
-            if self.scored and self.scored[1] is not outermost:
-                self.note(self.scored[0])
-            evidence = f"{'Batch norm' if is_batch_norm else 'Dropout'} was training while the model was evaluated."
-            remedy = "Call model.eval() first, and model.train() after. Give F.dropout training=self.training."
-            self.noisy = Finding("wrong mode", "", evidence, remedy), outermost
-        elif self.noisy and outermost is not self.noisy[1] and slips.is_score(op, inputs, result):
-            self.noisy[0].where, self.scored, self.noisy = users_line(), self.noisy, None
-
-    # Backward passes and updates
-
-    def backward(self, run_pass: Callable[..., Gradients], seeds: dict[Any, Array], step: StepFunction) -> Gradients:
-        self.noisy = self.scored = self.square = None
-        loss = next(iter(seeds))
-        is_training = not mode.recording and loss.op is not None and np.size(seeds[loss]) == 1
-        if not is_training:  # it is a part of the forward pass, or of a Jacobian
-            return self.outer.backward(run_pass, seeds, step)
+    def backward(self, run_pass: Callable[..., Gradients], seeds: dict[Any, Any], step: StepFunction) -> Gradients:
+        self.noisy, self.scored, self.square = "", None, None
         nodes = history(seeds)
-        run = self.run_of(nodes)
-        if run is None or not isinstance(loss.values[0], np.ndarray | np.generic):
-            return self.outer.backward(run_pass, seeds, step)
-        run.steps += 1
-        run.losses.append(loss.values[0].item())
-        # Samples thin out as a run goes on: a million steps leave about 250.
-        is_sampled = len(run.losses) > run.steps // 20
-        layers = measuring.measure(nodes, self.parameters) if is_sampled else {}
+        leaves = [node for node in nodes if node.op is None and node.tensor() is not None]
+        loss: Any = nodes[-1].op and nodes[-1].values[0]
+        is_training = leaves and not mode.recording and isinstance(loss, np.ndarray | np.generic) and loss.size == 1
+        if not is_training:  # it is a part of a forward pass, or of a Jacobian
+            return super().backward(run_pass, seeds, step)
+        run = self.latest = self.run_of(self.follow(leaves, nodes), nodes, loss.item())
+        if len(run.losses) > run.steps // 20:  # samples thin out: a million steps leave about 250
+            step = self.sample(run, nodes, step)
+        gradients = super().backward(run_pass, seeds, step)
+        if self.first_nan and any(worst(grad) for node, grad in gradients if node.op is None):
+            self.note(self.first_nan)
+        return gradients
 
-        def watched(node: Any, grad: Array, values: list[Any], parents: Parents) -> Shares:
+    def sample(self, run: Run, nodes: list[Any], step: StepFunction) -> StepFunction:
+        """Measure each layer. Its gradient is filled in by the step that this returns."""
+        layers = records.measure(nodes, self.parameters)
+        run.samples.append(Sample(run.steps, sum(run.losses) / len(run.losses), layers))
+        run.losses = []
+        for parameter in run.parameters:
+            parameter.change = 0
+
+        def measured(node: Any, grad: ops.Array, values: list[Any], parents: Parents) -> Shares:
             shares = step(node, grad, values, parents)
-            if is_sampled and (weight := measuring.weight_of(node)):
-                earliest = shares[0][1][0] if node.op in measuring.RECURRENT else grad
-                layers[self.parameters[weight]].gradient = norm(earliest)
-            if "not finite" not in self.found and any(worst(share) for _, share in shares):
-                evidence = f"The gradient of {node.op.name} was not finite at step {run.steps}, though the loss was."
-                remedy = advice(node.op, values[1:]).replace("\n", " ")
-                self.note(Finding("not finite", node.line or run.line, evidence, remedy, run.steps))
+            if weight := records.weight_of(node):
+                layer = layers[self.parameters[weight]]
+                layer.gradient = norm(shares[0][1][0] if node.op in records.RECURRENT else grad)
+                layer.flow = layer.gradient / ([*layers.values()][-1].gradient or math.nan)
             return shares
 
-        if is_sampled:
-            run.samples.append(Sample(run.steps, sum(run.losses) / len(run.losses), layers))
-            self.check_training_mode(nodes, run)
-            run.losses = []
-            for parameter in run.parameters:
-                parameter.change = 0
-        return self.outer.backward(run_pass, seeds, watched)
+        return measured
 
-    def run_of(self, nodes: list[Node]) -> Run | None:
-        """Find the run that this pass belongs to, and bring its parameters up to date."""
-        leaves = [node for node in nodes if node.op is None and node.tensor() is not None]
-        if not leaves:
-            return None
-        line = users_line()
-        if len(leaves) == len(self.latest.parameters) and line == self.latest.line:
-            # A loop may make its leaves anew at each step, as w = (w - lr * w.grad).detach().requires_grad_() does.
-            for leaf, before in zip(leaves, self.latest.parameters, strict=True):
-                if leaf not in self.parameters and before.passes == 1 and before.weights.shape == leaf.tensor().shape:
-                    self.parameters[leaf], before.tensor, before.passes = before, leaf.handle, 0
+    def follow(self, leaves: list[Any], nodes: list[Any]) -> list[Parameter]:
+        """The record of each leaf, brought up to date."""
+        # A loop may make its leaves anew at each step, as w = (w - lr * w.grad).detach().requires_grad_() does.
+        for leaf, before in zip(leaves, self.latest.parameters, strict=False):
+            if self.is_rebinding and leaf.tensor().shape == before.weights.shape and users_line() == self.latest.line:
+                self.parameters.setdefault(leaf, before)
         parameters = self.records_of(leaves, nodes)
-        for parameter in parameters:
-            parameter.passes += 1
-            was_updated = self.look_at(parameter)
-            grad = grad_of(parameter.tensor())
+        for leaf, parameter in zip(leaves, parameters, strict=True):
+            parameter.is_reached, self.is_rebinding = True, False
+            was_updated = parameter.compare(array_of(leaf.tensor()))
+            grad = grad_of(leaf.tensor())
             parameter.is_stale = grad is not None and (was_updated or parameter.is_stale) and grad.any()
-        if (line, parameters[0]) not in self.runs:
-            if len(self.runs) == MOST_RUNS:
-                del self.runs[min(self.runs, key=lambda key: self.runs[key].steps)]
-            self.runs[line, parameters[0]] = Run(line, measuring.chance(nodes))
-        self.latest = self.runs[line, parameters[0]]
-        self.latest.parameters = parameters
-        return self.latest
+        return parameters
 
-    def records_of(self, leaves: list[Any], nodes: list[Node]) -> list[Parameter]:
+    def records_of(self, leaves: list[Any], nodes: list[Any]) -> list[Parameter]:
         if new := [leaf for leaf in leaves if leaf not in self.parameters]:
             names = find_names(users_frame()[0], {}, nodes)
             for leaf in new:
                 weights = np.array(array_of(leaf.tensor()))
-                name = names.get(id(leaf), f"the parameter of shape {weights.shape}")
-                self.parameters[leaf] = Parameter(name, leaf.handle, weights)
+                self.parameters[leaf] = Parameter(names.get(id(leaf), f"a tensor of shape {weights.shape}"), weights)
         return [self.parameters[leaf] for leaf in leaves]
 
-    def look_at(self, parameter: Parameter) -> bool:
-        with np.errstate(all="ignore"):
-            return parameter.tensor() is not None and parameter.compare(array_of(parameter.tensor()))
+    def run_of(self, parameters: list[Parameter], nodes: list[Any], loss: float) -> Run:
+        """The run that this pass belongs to, with the pass counted."""
+        key = users_line(), parameters[0]
+        if key not in self.runs:
+            if len(self.runs) == MOST_RUNS:
+                del self.runs[min(self.runs, key=lambda other: self.runs[other].steps)]
+            self.runs[key] = Run(key[0], loss, records.chance(nodes) or loss)
+        run = self.runs[key]
+        run.has_rival |= run.steps > 0 and run is not self.latest and bool({*parameters} & {*self.latest.parameters})
+        run.parameters, run.steps = parameters, run.steps + 1
+        run.losses.append(loss)
+        return run
 
     def optimising(self, tensors: list[Tensor]) -> None:
-        parameters = self.records_of(list(filter(None, map(node_of, tensors))), [])
-        for parameter in parameters:
-            parameter.optimised += 1
-        missed = [p.name for p in parameters if p.optimised == 10 and not p.passes]
-        if missed:
-            evidence = f"The optimizer holds {len(missed)} parameters that no gradient reached in 10 steps."
-            remedy = "Use them in the forward pass, with no .detach(), .data, tg.tensor(...) or no_grad after them."
-            self.note(Finding("no gradient", ", ".join(missed[:4]), evidence, remedy))
-        self.outer.optimising(tensors)
-
-    def check_training_mode(self, nodes: list[Node], run: Run) -> None:
-        """A whole model is in eval mode while it learns. One layer that is held so is taken to be meant."""
-        for model in {call[0]() for node in nodes for call in calls(node)[:1]} - {None}:
-            if model.training or not any(
-                p.change for p in map(self.parameters.get, map(node_of, model.parameters())) if p
-            ):
-                continue
-            for layer in model.modules():
-                if isinstance(layer, (Dropout, *BATCH_NORMS)) and not layer.training and getattr(layer, "p", True):
-                    evidence = f"{type(layer).__name__} was in eval mode while the model trained, at step {run.steps}."
-                    self.note(Finding("wrong mode", run.line, evidence, "Call model.train() after each evaluation."))
+        super().optimising(tensors)
+        idle = [node_of(tensor) for tensor in tensors if grad_of(tensor) is None and tensor.requires_grad]
+        self.unreached.update((parameter.name, parameter) for parameter in self.records_of(idle, []))
 
     def finish(self) -> None:
-        self.note(self.scored and self.scored[0])
-        for parameter in self.parameters.values():
-            self.look_at(parameter)
+        """No more is coming, so settle what was waiting, and look for a last update."""
+        self.note(self.scored)
+        for leaf, parameter in self.parameters.items():
+            if leaf.tensor() is not None:
+                parameter.compare(array_of(leaf.tensor()))
+        if names := [name for name, parameter in self.unreached.items() if not parameter.is_reached]:
+            evidence = f"No backward pass ever reached {len(names)} of the optimizer's parameters."
+            advice = "Use them in the loss, with no .detach(), .data, tg.tensor(...) or no_grad on the way."
+            self.note(Finding("no gradient", ", ".join(names[:4]), evidence, advice))
