@@ -145,11 +145,12 @@ def order(Op, Tensor, history):
         require(found == expected, f"history gives {', '.join(found)}, but should give {', '.join(expected)}.")
 
     for_all(PROGRAMS, test, listing)
-    x, add = Tensor(1.0, requires_grad=True), ops_of(Op)["add"]
+    # The list holds every link, so that they are freed one by one. A browser's stack is too small to free them at once.
+    chain, add = [Tensor(1.0, requires_grad=True)], ops_of(Op)["add"]
     for _ in range(5000):
-        x = add(x, 1.0)
+        chain.append(add(chain[-1], 1.0))
     try:
-        history([x._node])
+        history([chain[-1]._node])
     except RecursionError:
         raise Wrong("It is right for small graphs, but 5,000 ops are too deep for recursion. Use a loop.") from None
 

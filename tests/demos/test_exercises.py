@@ -71,7 +71,7 @@ def test_the_broken_run_is_mended_by_following_the_advice(sheet, marks_of):
 SLIPS = [
     (1, "chain", '"w": 24', '"w": 4', "∂L/∂w = 4. That is the slope of one step alone"),
     (1, "chain", '"x": 12', '"x": 6', "That is the gradient of z"),
-    (1, "chain", '"y": -6', '"y": 6', "its sign"),
+    (1, "chain", '"w": 24', '"w": -24', "its sign"),
     (1, "chain", '"e": 6', '"e": "six"', "plain number"),
     (1, "branches", "11 + 6", "11", "one path alone. u is used by L and v"),
     (1, "branches", '"c": 51', '"c": 50', "∂L/∂u · ∂u/∂c"),
