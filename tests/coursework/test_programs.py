@@ -46,6 +46,28 @@ def test_a_program_that_needs_torchvision_prints_what_it_did_there(record, tmp_p
     assert_same(printed_without_pytorch(record.with_suffix(".py"), tmp_path), record.read_text())
 
 
+def example_on(page, folder):
+    """Save the first whole program on a page of the manual. Return its path, and what the page says that it prints."""
+    text = (Path(__file__).parents[2] / "docs" / page).read_text("utf-8")
+    code, printed = re.search(r"^```py\n(.*?)^```.*?^```text\n(.*?)^```", text, re.S | re.M).groups()
+    (folder / "example.py").write_text(code.replace("download=True", "download=False"))
+    return folder / "example.py", printed
+
+
+def test_the_manuals_first_program_prints_what_it_says_on_both_engines(tmp_path, request, capsys):
+    program, printed = example_on("pytorch.md", tmp_path)
+    assert_same(printed_without_pytorch(program, tmp_path), printed)
+    request.getfixturevalue("torch")
+    runpy.run_path(str(program))
+    assert_same(capsys.readouterr().out, printed)
+
+
+def test_the_manuals_torchvision_program_prints_what_it_says(tmp_path):
+    write_pictures(tmp_path / "data")
+    program, printed = example_on("data.md", tmp_path)
+    assert printed_without_pytorch(program, tmp_path) == printed
+
+
 def write_pictures(root):
     """The embedded digits, enlarged to 28 × 28, stand in for both of torchvision's data sets."""
     X, y = tg.datasets.digits()
