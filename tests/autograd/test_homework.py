@@ -2,6 +2,7 @@
 
 import math
 import re
+import runpy
 import subprocess
 import sys
 from collections import namedtuple
@@ -13,6 +14,7 @@ import pytest
 import tinygrad_edu as tg
 from tinygrad_edu.autograd.checking.plain import plain_check
 
+UNSEEN = runpy.run_path(Path(__file__).with_name("unseen_homework.py"))
 rng = np.random.default_rng(3)
 
 
@@ -304,3 +306,9 @@ def test_the_manuals_grader_gives_partial_credit(tmp_path):
     passed = re.findall(r"\[(\S+)\] PASSED", done.stdout)
     assert passed == ["forgetful-W2", "right-W1", "right-b1", "right-W2", "unfinished-W2"]
     assert "7 failed" in done.stdout and "tanh's slope were left out" in done.stdout
+
+
+@pytest.mark.parametrize("model, answer, inputs, slips", UNSEEN["SET"], ids=lambda x: getattr(x, "__name__", ""))
+def test_on_other_models_right_answers_pass_and_every_slip_fails(model, answer, inputs, slips):
+    verdicts = {slip: UNSEEN["mark"](model, answer, inputs, slip).verdict for slip in [None, *slips]}
+    assert verdicts == {None: "passed"} | dict.fromkeys(slips, "failed")
