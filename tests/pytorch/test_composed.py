@@ -48,6 +48,17 @@ def normal(T, g):
     return drawn, d.rsample(g.shape(0, 1)), d.log_prob(drawn), T.rand(1)
 
 
+def trained_normal(T, g):
+    loc, scale = g.x((3,)), g.positive(g.pick((), (3,)))
+    d = T.distributions.Normal(loc, scale)
+    for _ in range(2):
+        slopes = T.autograd.grad(d.log_prob(g.const((3,))).sum(), [loc, scale])
+        with T.no_grad():
+            loc += 1
+            scale *= 2
+    return slopes, d.sample()
+
+
 def impossible_class(T, g):
     masked = g.x((3,)).masked_fill(T.tensor([False, True, False]), -T.inf)
     counts = T.tensor([1.0, 0.0, 2.0], dtype=masked.dtype)
@@ -57,7 +68,7 @@ def impossible_class(T, g):
     return entropy, zero, T.distributions.Multinomial(3, logits=masked).log_prob(counts)
 
 
-@pytest.mark.parametrize("case", [categorical, multinomial, normal, impossible_class])
+@pytest.mark.parametrize("case", [categorical, multinomial, normal, trained_normal, impossible_class])
 @given(data=st.data())
 def test_distributions(case, torch, data):
     assert_twins(case, torch, data)
@@ -67,6 +78,17 @@ def test_distributions(case, torch, data):
 @given(data=st.data())
 def test_einsum(torch, data):
     assert_twins(einsum, torch, data)
+
+
+@pytest.mark.parametrize(
+    "code",
+    ["x.asin()", "x.acos()", "x.atan()", "x.unique()", "x[x.nonzero(as_tuple=True)]", "tg.einsum('i,j->ij', x, x)"]
+    + ["Normal(x, 1).log_prob(x * 3)", "Categorical(x).log_prob(tg.tensor(1))", "Multinomial(3, x).log_prob(x * 4)"],
+)
+def test_they_are_drawn_and_explained_down_to_their_input(code):
+    x = tg.tensor([0.25, 0.5], requires_grad=True)
+    loss = eval(code, {"tg": tg, "x": x, **vars(tg.distributions)}).sum()
+    assert ">x<" in tg.draw(loss).source and "∂loss/∂x" in str(tg.explain(loss))
 
 
 @pytest.mark.parametrize(
@@ -87,6 +109,7 @@ def test_einsum(torch, data):
         ("distributions.Multinomial(2, x).log_prob(x)", "add up to 2"),
         ("distributions.Multinomial(9, x).log_prob(x / 2)", "whole numbers"),
         ("distributions.Normal(x, 0)", "more than 0"),
+        ("distributions.Normal(tg.nan, 1)", "must be finite"),
     ],
 )
 def test_mistakes_are_named(code, message):

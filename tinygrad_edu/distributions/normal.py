@@ -4,8 +4,11 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from ..tensor import Tensor
 from ..tensor.creation import as_tensor
+from ..tensor.dtypes import get_default_dtype
 from ..tensor.random import randn
 
 
@@ -13,9 +16,12 @@ class Normal:
     """Normal, with mean `loc` and standard deviation `scale`."""
 
     def __init__(self, loc: Any, scale: Any) -> None:
-        zeros = as_tensor(0.0 * loc * scale).detach()  # of the shape and the dtype that the two have together
-        self.loc, self.scale = zeros + loc, zeros + scale
-        if not (self.scale > 0).all():
+        floats = [x.dtype for x in (loc, scale) if isinstance(x, Tensor) and x.is_floating_point()]
+        loc, scale = (as_tensor(x, floats[0] if floats else get_default_dtype()) for x in (loc, scale))
+        shape = np.broadcast_shapes(loc.shape, scale.shape)
+        # These are not copies, so the distribution follows its parameters as they are trained.
+        self.loc, self.scale = (x if x.shape == shape else x.expand(shape) for x in (loc, scale))
+        if not (self.scale > 0).all() or not self.loc.isfinite().all():
             raise ValueError("The mean must be finite, and the scale more than 0. For a scale, try x.exp().")
 
     def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
