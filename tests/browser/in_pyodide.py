@@ -44,6 +44,13 @@ derivation, program = tg.derive(L), {}
 exec(str(derivation), program)
 results["derived"] = float(program["gradients"](**derivation.arguments)[1]["w"])
 
+total = w
+for _ in range(5000):
+    total = total + w
+total.backward()
+del total  # freeing a deep graph must not overflow the stack, which is small here
+results["deep"] = w.grad.item()
+
 results["right rules"] = tg.gradcheck(model, test.X[:2]).verdict
 wrong = tg.Op("wrong", lambda x: x**2, [lambda grad, out, x: grad * x])
 try:

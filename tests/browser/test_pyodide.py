@@ -30,6 +30,7 @@ def test_a_class_in_a_browser(tmp_path):
     assert "x·(a − y)" in results["explanation"]
     assert "data-tinygrad-dot" in results["picture"]["text/html"]
     assert results["derived"] == pytest.approx(2 * (1 / (1 + math.exp(-1)) - 1))
+    assert results["deep"] == 5001
     assert (results["right rules"], results["blamed"]) == ("passed", "wrong")
     assert "pip install pydoc_data" in results["corpus"]
     assert set(results["marks"]) == {"right"} and len(results["marks"]) > 20

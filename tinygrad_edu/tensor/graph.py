@@ -1,5 +1,6 @@
 """The core's node, with what it takes to guard a graph and to draw it."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -72,6 +73,17 @@ class Node(core.Node):
 
     def __repr__(self) -> str:
         return _pytorchs_name(self.op)
+
+    if sys.platform == "emscripten":
+        _waiting: list[Any] = []
+
+        def __del__(self) -> None:
+            """Free the parents in a loop. Python would recurse, and a deep graph would overflow a browser's stack."""
+            self._waiting.append(vars(self).pop("parents", None))
+            if len(self._waiting) == 1:  # otherwise the loop is already running
+                while self._waiting:
+                    self._waiting[0] = None  # this frees those parents, and their own join the queue
+                    del self._waiting[0]
 
 
 def _pytorchs_name(op: Op | None) -> str:
