@@ -22,7 +22,8 @@ def measure(peer, name, scale, seconds, reference):
     if not built:
         return []
     step, gradients = built
-    loss = step()
+    for _ in range(4):  # by the last of these, a compiled step is being replayed
+        loss = step()
     results = [np.array(loss.item() if hasattr(loss, "item") else loss), *map(np.array, gradients())]
     if not Path(reference).exists():
         np.savez(reference, *results)

@@ -46,6 +46,7 @@ _LAZY = {
     "draw": "viz",
     "explain": "viz",
     "derive": "codegen",
+    "compile": "codegen",
     "diagnose": "diagnosis",
     "gradcheck": "autograd",
     "save": "checkpoint",
@@ -59,7 +60,7 @@ if TYPE_CHECKING:
     from . import datasets, distributions, models, testing, text, utils, viz
     from .autograd import gradcheck
     from .checkpoint import load, save
-    from .codegen import derive
+    from .codegen import compile, derive
     from .compat.aliases import as_torch
     from .diagnosis import diagnose
     from .viz import draw, explain

@@ -57,10 +57,10 @@ def rnn(X, y, w_x, w_h, b_x, b_h, w_out, b_out):
 
 def build(problem, numpy):
     differentiate = {"logistic": logistic, "softmax": softmax, "mlp": mlp, "loop": loop, "RNN": rnn}.get(problem.kind)
-    (X, y, params), grads = problem.arrays(), []
+    params, batches, grads = problem.weights(), problem.batches(), []
 
     def step():
-        loss, grads[:] = differentiate(X, y, *params)
+        loss, grads[:] = differentiate(*next(batches), *params)
         for p, g in zip(params, grads, strict=True):
             p -= LR * g
         return loss

@@ -14,12 +14,12 @@ def cross_entropy(z, y):
 def build(problem, autograd):
     if problem.kind not in KINDS:
         return None
-    (X, y, params), grads = problem.arrays(), None
-    differentiate = autograd.value_and_grad(lambda params: loss(problem, anp, cross_entropy, params, X, y))
+    params, batches, grads = problem.weights(), problem.batches(), None
+    differentiate = autograd.value_and_grad(lambda params, X, y: loss(problem, anp, cross_entropy, params, X, y))
 
     def step():
         nonlocal params, grads
-        value, grads = differentiate(params)
+        value, grads = differentiate(params, *next(batches))
         params = [(p - LR * g).astype("float32", copy=False) for p, g in zip(params, grads, strict=True)]
         return value
 

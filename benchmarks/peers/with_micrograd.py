@@ -12,7 +12,7 @@ def build(problem, micrograd):
     if problem.kind != "scalar":
         return None
     sys.setrecursionlimit(100_000)  # its backward pass recurses
-    params = [Value(float(weight)) for weight in problem.arrays()[2]]
+    params = [Value(float(weight)) for weight in problem.weights()]
 
     def step():
         for p in params:

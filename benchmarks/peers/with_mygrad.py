@@ -12,11 +12,11 @@ def build(problem, mygrad):
     if problem.kind not in KINDS:
         return None
     sys.setrecursionlimit(100_000)  # its backward pass recurses
-    X, y, weights = problem.arrays()
+    weights, batches = problem.weights(), problem.batches()
     params = [mygrad.tensor(weight) for weight in weights]
 
     def step():
-        value = loss(problem, mygrad, softmax_crossentropy, params, X, y)
+        value = loss(problem, mygrad, softmax_crossentropy, params, *next(batches))
         value.backward()
         for p in params:
             p.data -= LR * p.grad

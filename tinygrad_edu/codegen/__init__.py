@@ -3,4 +3,5 @@
 Both run the ops' own forwards and rules on symbols (symbols.py), and tidy the result (passes.py).
 """
 
+from .compiling.compiled import compile
 from .deriving.derivation import Derivation, derive

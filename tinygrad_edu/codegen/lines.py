@@ -1,5 +1,6 @@
 """A traced program is a list of lines. Each line is one NumPy call, and stands for the value that it returned."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,7 @@ class Line:
 
     is_view = False  # it shares the memory of its first argument
     is_effect = False  # it must run exactly once, in its place, even if nothing uses its value
+    is_condition = False  # the rest of the program is right only if this is true
     writes: "Line | None" = None  # the value that it changes in place
     is_backward = False
     name = ""  # the learner's
@@ -34,6 +36,16 @@ class Line:
     def pair(self) -> tuple[Any, ...]:
         """The first two arguments, with None for any that is missing."""
         return (*self.args, None, None)[:2]
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize if self.is_array else 0
+
+    @property
+    def is_packed(self) -> bool:
+        """Does it lie in memory row after row, with no gaps?"""
+        packed = [math.prod(self.shape[dim + 1 :]) * self.dtype.itemsize for dim in range(len(self.shape))]
+        return all(size == 1 or step == want for size, step, want in zip(self.shape, self.strides, packed, strict=True))
 
     @property
     def block(self) -> "Line":

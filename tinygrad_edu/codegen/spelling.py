@@ -1,7 +1,10 @@
 """Lines as Python expressions."""
 
+import keyword
 import math
 import operator
+import re
+import unicodedata
 from collections.abc import Callable
 from typing import Any
 
@@ -33,6 +36,24 @@ INFIX = {
 PREFIX = {np.negative: "-", np.invert: "~"}
 
 Text = tuple[str, int]  # an expression, and how tightly it holds together
+
+
+class Names:
+    """Safe, distinct identifiers. No label can become code, since only letters, digits and _ get through."""
+
+    def __init__(self, taken: Any = ()) -> None:
+        self.taken = {"np", "gradients", *keyword.kwlist, *taken}
+
+    def claim(self, label: str, is_numbered: bool = False) -> str:
+        kept = [c if f"_{c}".isidentifier() else "_" for c in unicodedata.normalize("NFKC", label)]
+        stem = unicodedata.normalize("NFKC", re.sub("_+", "_", "".join(kept)).strip("_"))[:40]
+        stem = stem if stem.isidentifier() else f"x{stem}"
+        name, number = (f"{stem}1", 1) if is_numbered else (stem, 1)
+        while name in self.taken:
+            number += 1
+            name = f"{stem}{number}" if is_numbered else f"{stem}_{number}"
+        self.taken.add(name)
+        return name
 
 
 class Speller:

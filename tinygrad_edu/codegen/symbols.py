@@ -171,7 +171,7 @@ class Symbol:
         # Python ends `x[key] += y` with `x[key] = x[key]`, which does nothing if that is a view.
         line = value.line if type(value) is Symbol else None
         is_slice = line is not None and line.is_view and line.function is operator.getitem
-        if is_slice and value.line.args == (self.line, key):
+        if is_slice and not find(Symbol, [key]) and value.line.args == (self.line, key):
             return
         self.trace.write(self, operator.setitem, self, key, value)
 

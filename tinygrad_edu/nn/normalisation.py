@@ -79,7 +79,9 @@ class _BatchNorm(Module):
             raise ShapeError(f"an input of shape {tuple(input.shape)} needs {' or '.join(map(str, self.ndims))} dims.")
         by_batch, count = self.training or self.running_mean is None, self.num_batches_tracked
         # With no momentum, the running statistics are plain averages over all batches.
-        momentum = 1 / (int(count or 0) + 1) if self.momentum is None else self.momentum
+        momentum: Any = self.momentum
+        if momentum is None and count is not None:
+            momentum = 1 / (count.to(input.dtype) + 1)
         frozen = self.training and not self.track_running_stats
         mean, variance = (None, None) if frozen else (self.running_mean, self.running_var)
         out = F.batch_norm(input, mean, variance, self.weight, self.bias, by_batch, momentum, self.eps)

@@ -94,7 +94,7 @@ def _filters(weight: Array, groups: int) -> Array:
 def _conv(x: Array, weight: Array, bias: Array, window: Window, groups: int) -> Array:
     products = _filters(weight, groups) @ _columns(unfold(x, window=window), groups)
     if bias is not None:
-        products += bias.reshape(groups, -1, 1)
+        products = products + bias.reshape(groups, -1, 1)
     return _uncolumns(products, (x.shape[0], weight.shape[0], *window.stops(x.shape)))
 
 

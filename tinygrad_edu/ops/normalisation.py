@@ -23,10 +23,9 @@ def mean_product(a: Array, b: Array, dims: Dims) -> Array:
 
 
 def _normalise(x: Array, weight: Array, bias: Array, dims: Dims, eps: float) -> Array:
-    out = x - mean(x, dims=dims, keepdim=True)  # first, since E[x²] − E[x]² loses every digit when the mean is large
-    out *= weight / np.sqrt(mean_product(out, out, dims) + eps)
-    out += bias
-    return out
+    centred = x - mean(x, dims=dims, keepdim=True)  # first, since E[x²] − E[x]² loses digits when the mean is large
+    std = np.sqrt(mean_product(centred, centred, dims) + eps)
+    return centred * (weight / std) + bias
 
 
 def _rules(grad: Array, out: Array, x: Array, weight: Array, bias: Array, dims: Dims, eps: float) -> list[Array]:

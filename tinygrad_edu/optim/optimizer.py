@@ -10,10 +10,20 @@ from ..ops import Array
 from ..tensor import Tensor
 from ..tensor.creation import full_like
 from ..tensor.inside import clear_grad, grad_of, memory_of, note_write
-from ..tensor.modes import enable_grad, mode
+from ..tensor.modes import Watcher, enable_grad, mode
 
 Group = dict[str, Any]  # some parameters, under "params", and their settings
 OPTIONAL = ("maximize", "decoupled_weight_decay")  # settings that a saved state may lack
+_NOBODY = Watcher()  # it just does as it is asked
+
+
+def _as_float(group: Group, name: str) -> float:
+    return float(group[name])  # a schedule may have put a tensor there
+
+
+def _counted(state: dict[str, Any], name: str) -> int:
+    state[name] = count = int(state.get(name, 0)) + 1
+    return count
 
 
 class Optimizer:
@@ -62,15 +72,17 @@ class Optimizer:
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Update each parameter that has a gradient."""
         loss = None if closure is None else enable_grad()(closure)()
-        if mode.watcher is not None:
-            mode.watcher.optimising(self._parameters())
+        watcher = mode.watcher or _NOBODY
+        if watcher is not _NOBODY:
+            watcher.optimising(self._parameters())
+            if not self.update.__module__.startswith(__package__):
+                watcher.escaped(f"calls {type(self).__name__}.update, which works on NumPy arrays")
         idle = True
         for group in self.param_groups:
-            if type(group.get("lr", 0.0)) is not float:  # a schedule may have come from a tensor
-                group = group | {"lr": float(group["lr"])}
+            settings = {**group, "lr": watcher.fetch(_as_float, group, "lr")} if "lr" in group else group
             for p in group["params"]:
                 if (grad := grad_of(p)) is not None:
-                    self.update(memory_of(p), grad, p, group)
+                    watcher.run(self.update, memory_of(p), grad, p, settings)
                     note_write(p)
                     idle = False
         if idle:
@@ -90,13 +102,11 @@ class Optimizer:
         state = self.state[p]
         if state.get(name) is None:
             state[name] = full_like(p, start)
-        return memory_of(state[name])
+        return (mode.watcher or _NOBODY).follow(memory_of(state[name]))
 
     def _count_step(self, p: Tensor) -> int:
         """1 the first time that this parameter is updated, then 2, and so on."""
-        state = self.state[p]
-        step = state["step"] = int(state.get("step", 0)) + 1
-        return step
+        return (mode.watcher or _NOBODY).fetch(_counted, self.state[p], "step")
 
     def state_dict(self) -> dict[str, Any]:
         """Settings and state, with each parameter named by its position."""

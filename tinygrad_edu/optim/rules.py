@@ -1,6 +1,5 @@
 """The update rules. In each, w is the parameter and g is its gradient."""
 
-import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -177,7 +176,7 @@ class Adam(Optimizer):
         if group["amsgrad"]:
             largest = self._remembered(p, "max_exp_avg_sq")
             v = largest[...] = np.maximum(largest, v)
-        w -= group["lr"] / (1 - beta1**t) * m / (np.sqrt(v) / math.sqrt(1 - beta2**t) + group["eps"])
+        w -= group["lr"] / (1 - beta1**t) * m / (np.sqrt(v) / (1 - beta2**t) ** 0.5 + group["eps"])
 
 
 class AdamW(Adam):

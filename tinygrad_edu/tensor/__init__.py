@@ -6,7 +6,19 @@ The rest of the package reaches inside a tensor only through the names that are 
 from ..core import Parents, Shares, chain_rule, history
 from . import numpy_warnings
 from .graph import Node
-from .inside import array_of, clear_grad, grad_of, holds, memory_of, node_of, note_write, rebind, wrap
+from .inside import (
+    array_of,
+    clear_grad,
+    grad_of,
+    holds,
+    memory_of,
+    node_of,
+    note_write,
+    rebind,
+    set_grad,
+    state_of,
+    wrap,
+)
 from .memory import Lost
 from .passes import StepFunction, walk
 from .public import Tensor

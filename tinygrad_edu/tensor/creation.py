@@ -13,7 +13,7 @@ from .arrays import as_numbers, to_array, to_operand
 from .devices import check_device
 from .errors import TrackedError
 from .methods.base import sizes
-from .modes import mode
+from .modes import mode, report_escape
 from .public import Tensor
 
 
@@ -69,6 +69,7 @@ def from_numpy(array: Array) -> Tensor:
     """A tensor that shares this array's memory."""
     if not isinstance(array, np.ndarray):
         raise TypeError(f"from_numpy takes a NumPy array, not a {type(array).__name__}. Use tg.tensor.")
+    report_escape("makes a tensor from the memory of a NumPy array")
     if array.dtype not in dtypes.DTYPES:
         return tensor(array)
     result: Tensor = Tensor._wrap(np.asarray(array))

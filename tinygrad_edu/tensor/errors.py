@@ -53,10 +53,10 @@ def users_frame() -> tuple[FrameType, int]:
 def users_line() -> str:
     """The nearest line outside this package, as a traceback would show it."""
     frame, _ = users_frame()
-    return _quote(frame.f_code.co_filename, frame.f_lineno)
+    return quote(frame.f_code.co_filename, frame.f_lineno)
 
 
-def _quote(path: str, number: int) -> str:
+def quote(path: str, number: int) -> str:
     return f'  File "{path}", line {number}\n    {linecache.getline(path, number).strip()}'.rstrip()
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..ops import Array
 from .devices import check_device
+from .modes import report_escape
 
 
 class Generator:
@@ -19,6 +20,7 @@ class Generator:
         self.manual_seed(67280421310721)  # PyTorch's default
 
     def manual_seed(self, seed: int) -> Self:
+        report_escape("seeds the random numbers")
         self._seed = int(seed)
         self._spare: float | None = None  # normals come in pairs
         vars(self).pop("_twister", None)
@@ -35,10 +37,12 @@ class Generator:
 
     def state(self) -> Array:
         """Everything that decides the numbers to come, as bytes."""
+        report_escape("reads the state of the random numbers")
         key, position = self._twister.state["state"].values()
         return np.array([*key, position, math.nan if self._spare is None else self._spare]).view(np.uint8)
 
     def restore(self, state: Array) -> None:
+        report_escape("sets the state of the random numbers")
         state = np.asarray(state)
         if state.dtype != np.uint8 or state.shape != (626 * 8,):
             raise ValueError("This is not a random state of ours. Pass what get_rng_state() returned.")

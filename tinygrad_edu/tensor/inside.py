@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from ..ops import Array
 from .graph import Node
 from .modes import mode
@@ -24,6 +26,17 @@ def grad_of(tensor: Tensor) -> Array:
     """The numbers of a tensor's gradient, or None. They are not to be changed, and are for `modes.run`."""
     grad = tensor._grad
     return grad._array if isinstance(grad, Tensor) else grad
+
+
+def set_grad(tensor: Tensor, array: Array) -> None:
+    """Give a tensor these numbers, or None, for its gradient. They are copied when `.grad` is first read."""
+    tensor._grad = array
+
+
+def state_of(tensor: Tensor) -> tuple[Array, Any, Any]:
+    """All that a step can change about a tensor: its array, its node, and whatever stands for its gradient."""
+    array = tensor._array if type(tensor._array) is np.ndarray else tensor._exposed()
+    return array, tensor._node if tensor._base is None else tensor._current_node(), tensor._grad
 
 
 def node_of(tensor: Tensor) -> Node | None:

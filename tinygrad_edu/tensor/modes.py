@@ -32,6 +32,14 @@ class Watcher:
         """Run a backward pass. `step` is the chain rule. The result is each gradient that someone will get."""
         return run_pass(seeds, step)
 
+    def follow(self, array: Array) -> Array:
+        """Something that is being `run` has got hold of a further array, which it will read or change."""
+        return array
+
+    def fetch(self, function: Callable[..., Any], table: dict[str, Any], key: str) -> Any:
+        """Get a number that may differ at each step, such as a learning rate, from the dict that holds it."""
+        return function(table, key)
+
     def optimising(self, tensors: list[Any]) -> None:
         """An optimizer that holds these tensors is about to take a step."""
 

@@ -128,7 +128,8 @@ def _tracked(outputs: list[Any], verb: str) -> list[Any]:
         if not output.requires_grad:
             raise ValueError(
                 f"This tensor is not tracked, so it has no graph to {verb}. Pass one that was computed, outside "
-                "no_grad and with no .detach(), from a model or from a tensor with requires_grad=True."
+                "no_grad and any compiled step, and with no .detach(), from a model or from a tensor with "
+                "requires_grad=True."
             )
     return outputs
 

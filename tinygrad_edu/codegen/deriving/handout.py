@@ -2,11 +2,9 @@
 
 import builtins
 import inspect
-import keyword
 import math
 import operator
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -15,7 +13,7 @@ import numpy as np
 
 from ..lines import Line, Method, outputs
 from ..passes import compute_once, drop_unneeded, is_call, rewrite
-from ..spelling import ATOM, INFIX, PREFIX, PRODUCT, SIGN, Speller, Text, numpy_name
+from ..spelling import ATOM, INFIX, PREFIX, PRODUCT, SIGN, Names, Speller, Text, numpy_name
 from .algebra import tidy
 from .reading import Helper
 from .sources import definition
@@ -24,24 +22,6 @@ WIDTH = 72  # of an expression. An unnamed value gets a line of its own if it wo
 LARGEST_LITERAL = 1000  # numbers
 SAY_LITTLE = [np.zeros, np.where, np.broadcast_to, Method("reshape"), Method("transpose")]  # as names for a value
 REDUCTIONS = [Method(name) for name in ("sum", "mean", "max", "min", "prod", "all", "any")]
-
-
-class Names:
-    """Safe, distinct identifiers. No label can become code, since only letters, digits and _ get through."""
-
-    def __init__(self, taken: Any = ()) -> None:
-        self.taken = {"np", "gradients", *keyword.kwlist, *taken}
-
-    def claim(self, label: str, is_numbered: bool = False) -> str:
-        kept = [c if f"_{c}".isidentifier() else "_" for c in unicodedata.normalize("NFKC", label)]
-        stem = unicodedata.normalize("NFKC", re.sub("_+", "_", "".join(kept)).strip("_"))[:40]
-        stem = stem if stem.isidentifier() else f"x{stem}"
-        name, number = (f"{stem}1", 1) if is_numbered else (stem, 1)
-        while name in self.taken:
-            number += 1
-            name = f"{stem}{number}" if is_numbered else f"{stem}_{number}"
-        self.taken.add(name)
-        return name
 
 
 class Module:

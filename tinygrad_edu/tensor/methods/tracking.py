@@ -10,7 +10,7 @@ from ...core import Array
 from ..arrays import to_array
 from ..errors import ShapeError
 from ..graph import Node
-from ..modes import enable_grad, mode, run
+from ..modes import enable_grad, mode, report_escape, run
 from ..recipes import note_recipe
 from .base import NO_OPTIONS, Base
 
@@ -87,6 +87,7 @@ class Tracking(Base):
         node = self._current_node()
         if node is None:
             raise RuntimeError("This tensor is not tracked, so no gradient will reach a hook. Set requires_grad=True.")
+        report_escape("registers a hook")
         node.hooks = node.hooks or {}
         return RemovableHandle(node.hooks, hook)
 

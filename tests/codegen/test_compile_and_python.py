@@ -1,0 +1,421 @@
+"""Python's state is never frozen into a program: a change gets a new trace, or the plain step and one warning."""
+
+import argparse
+import dataclasses
+import functools
+import gc
+import itertools
+import random
+import sys
+import threading
+import time
+import traceback
+import tracemalloc
+import types
+import warnings
+import weakref
+
+import numpy as np
+import pytest
+
+import tinygrad_edu as tg
+from tinygrad_edu import nn, optim
+
+SCALE = 1.0
+
+
+def scaled(x):
+    return x * SCALE
+
+
+@dataclasses.dataclass(slots=True)
+class Slotted:
+    scale: float = 1.0
+
+
+def outcome(scenario, decorator):
+    """The results of twelve calls, with a change before the seventh, and the warnings."""
+    global SCALE
+    SCALE = 1.0
+    tg.manual_seed(0), random.seed(0), np.random.seed(0)
+    function, change = scenario()
+    step, results = decorator(function), []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        for i in range(12):
+            if i == 6:
+                results.append(change())
+            results.append(step(tg.tensor([1.0, -2.0, 3.0]) + i - 4))
+        results.append(change())
+    return [x.tolist() if isinstance(x, tg.Tensor) else x for x in results], [str(w.message) for w in caught]
+
+
+class Changed:
+    """Each gives a step, and a function that changes something which the step reads."""
+
+    def a_global_in_a_helper():
+        return lambda x: scaled(x), lambda: globals().update(SCALE=3.0)
+
+    def a_number_that_becomes_an_equal_one():
+        box = [1]
+        return lambda x: str((x.long() * box[0]).dtype), lambda: box.__setitem__(0, 1.0)
+
+    def a_closure():
+        scale = 1
+
+        def change():
+            nonlocal scale
+            scale += 1
+
+        return lambda x: x * scale, change
+
+    def an_attribute():
+        args = argparse.Namespace(inner=types.SimpleNamespace(scale=1))
+        return lambda x: x * args.inner.scale, lambda: setattr(args.inner, "scale", 2)
+
+    def an_attribute_by_getattr():
+        args, name = argparse.Namespace(scale=1), "".join(["sca", "le"])
+        return lambda x: x * getattr(args, name), lambda: setattr(args, name, 2)
+
+    def a_slot():
+        settings = Slotted()
+        return lambda x: x * settings.scale, lambda: setattr(settings, "scale", 2.0)
+
+    def a_class_attribute_behind_a_property():
+        class Base:
+            hidden = 1
+
+        class Settings(Base):
+            scale = property(lambda self: self.hidden)
+
+        settings = Settings()
+        return lambda x: x * settings.scale, lambda: setattr(Base, "hidden", 2)
+
+    def an_attribute_that_hides_the_class_s():
+        class Settings:
+            scale = 1
+
+        settings = Settings()
+        return lambda x: x * settings.scale, lambda: setattr(settings, "scale", 2)
+
+    def a_method_that_is_replaced():
+        class Net(nn.Module):
+            def forward(self, x):
+                return x
+
+        net = Net()
+        return lambda x: net(x) + 1, lambda: setattr(Net, "forward", lambda self, x: -x)
+
+    def a_method_that_is_overridden():
+        class Net(nn.ReLU):
+            pass
+
+        net = Net()
+        return lambda x: net(x), lambda: setattr(Net, "forward", lambda self, x: -x)
+
+    def a_module_s_variable():
+        config = types.ModuleType("config")
+        config.scale = 1
+        return lambda x: x * config.scale, lambda: setattr(config, "scale", 2)
+
+    def a_default_argument():
+        scales = {"x": [1]}
+        return lambda x, scales=scales: x * scales["x"][0], lambda: scales["x"].insert(0, 5)
+
+    def a_partial():
+        scales = [1]
+        return functools.partial(lambda scales, x: x * sum(scales), scales), lambda: scales.append(1)
+
+    def a_numpy_array():
+        scales = np.ones(3)
+        return lambda x: x * scales + scales.sum(), lambda: scales.fill(2)
+
+    def the_array_behind_a_tensor():
+        array = np.ones(3)
+        scales = tg.from_numpy(array)
+        return lambda x: x * scales, lambda: array.fill(2)
+
+    def a_tensor_s_own_attribute():
+        w = tg.ones(3)
+        w.scale = 1
+        return lambda x: x * w * w.scale, lambda: setattr(w, "scale", 2)
+
+    def a_layer_s_setting():
+        layer = nn.Dropout(0.1)
+        return lambda x: layer(x), lambda: setattr(layer, "p", 0.8)
+
+    def a_layer_that_is_added():
+        net = nn.Sequential(nn.ReLU())
+        return lambda x: net(x), lambda: net.append(nn.Tanh()) and None
+
+    def a_forward_hook():
+        net = nn.ReLU()
+        return lambda x: net(x), lambda: net.register_forward_hook(lambda layer, inputs, out: out + 1) and None
+
+    def two_tensors_that_become_one():
+        pair = [tg.zeros(3), tg.zeros(3)]
+        return lambda x: pair[1] * 2 + pair[0].add_(x) + pair[1] * 2, lambda: pair.__setitem__(1, pair[0])
+
+    def one_tensor_that_becomes_two():
+        pair = [tg.zeros(3)] * 2
+        return lambda x: pair[0].add_(x) + pair[1], lambda: pair.__setitem__(1, tg.ones(3))
+
+    def a_running_mean_in_two_places():
+        state = {"mean": tg.zeros(3)}
+        state["twin"] = state["mean"]
+
+        def step(x):
+            state["mean"] = state["twin"] = (state["twin"] + x) / 2
+
+        return step, lambda: state["mean"]
+
+    def a_rate_that_the_step_reads_too():
+        w = tg.zeros(3, requires_grad=True)
+        optimizer = optim.SGD([w], 0.5)
+
+        def step(x):
+            (w * x).sum().backward()
+            optimizer.step()
+            return w.detach() * optimizer.param_groups[0]["lr"]
+
+        return step, lambda: optimizer.param_groups[0].update(lr=0.25)
+
+    def a_closure_of_an_inner_compiled_step():
+        inner, change = Changed.a_closure()
+        inner = tg.compile(inner)
+        return lambda x: inner(x) + 1, change
+
+    def recording():
+        w = tg.ones(3, requires_grad=True)
+        return lambda x: (w * x).requires_grad, lambda: tg.set_grad_enabled(not tg.is_grad_enabled()) and None
+
+    def a_branch_that_is_never_taken():
+        verbose, log = False, []
+
+        def step(x):
+            if verbose:
+                print(x.item(), log.append(x))
+            return x + 1
+
+        return step, nothing
+
+
+def nothing():
+    return None
+
+
+class Unfollowable:
+    """Each gives a step that cannot be replayed. The line that the warning must name ends in `# here`."""
+
+    def a_branch():
+        return lambda x: x if x.sum() > 0 else -x, nothing  # here
+
+    def item():
+        return lambda x: x * x[0].item(), nothing  # here
+
+    def numpy():
+        return lambda x: np.sort(x)[0] * x, nothing  # here
+
+    def a_mask():
+        return lambda x: x[x > 0].sum() / 2, nothing  # here
+
+    def an_iterator():
+        batches = iter(range(100))
+        return lambda x: x * next(batches), nothing  # here
+
+    def a_cycle():
+        signs = itertools.cycle([1, 1, 1, 1, -1])
+        return lambda x: x * next(signs), nothing  # here
+
+    def a_loader():
+        loader = tg.utils.data.DataLoader(tg.utils.data.TensorDataset(tg.arange(9.0)), 3, shuffle=True)
+        return lambda x: x * next(iter(loader))[0], nothing  # here
+
+    def pythons_random():
+        return lambda x: x if random.random() < 0.8 else -x, nothing  # here
+
+    def an_imported_random():
+        def step(x):
+            from random import random  # here
+
+            return x * random()
+
+        return step, nothing
+
+    def numpys_random():
+        return lambda x: x * np.random.rand(), nothing  # here
+
+    def numpys_generator():
+        rng = np.random.default_rng(0)
+        return lambda x: x * rng.normal(), nothing  # here
+
+    def the_clock():
+        return lambda x: x * (time.time() > 0), nothing  # here
+
+    def a_seed():
+        return lambda x: tg.manual_seed(1) and tg.rand(3), nothing  # here
+
+    def a_counter():
+        count = 0
+
+        def step(x):
+            nonlocal count
+            count += 1  # here
+            return x * (count > 8)
+
+        return step, lambda: count
+
+    def a_log():
+        losses = []
+        return lambda x: losses.append(x.sum()), lambda: [loss.item() for loss in losses]  # here
+
+    def a_hook():
+        w = tg.ones(3, requires_grad=True)
+        return (
+            lambda x: (w * x).sum().backward(),
+            lambda: w.register_hook(lambda grad: -grad) and w.grad.clone(),
+        )  # here
+
+    def an_op_of_ones_own():
+        double = tg.Op("double", lambda x: 2 * x, [lambda grad, out, x: 2 * grad])
+        return lambda x: double(x), nothing  # here
+
+    def an_optimizer_of_ones_own():
+        class Signs(optim.Optimizer):
+            def update(self, w, g, p, group):
+                self.state[p]["sum"] = self.state[p].get("sum", 0) + g
+                w -= np.sign(self.state[p]["sum"])
+
+        w = tg.ones(3, requires_grad=True)
+        optimizer = Signs([w], {})
+        return lambda x: (w * x).sum().backward() or optimizer.step(), lambda: w.clone()  # here
+
+    def a_forward_pass_alone():
+        w = tg.ones(3, requires_grad=True)
+        return lambda x: w * x, nothing  # here
+
+    def a_second_derivative():
+        w = tg.ones(3, requires_grad=True)
+        return lambda x: tg.autograd.grad((w * w * x).sum(), w, create_graph=True)[0].detach(), nothing  # here
+
+    def an_activation_that_is_kept_for_its_gradient():
+        w, kept = tg.ones(3, requires_grad=True), {}
+        return lambda x: kept.update(h=w * x) or kept["h"].square().sum().backward(), lambda: kept["h"].grad  # here
+
+
+def scenarios(kind):
+    return pytest.mark.parametrize("scenario", [f for f in vars(kind).values() if type(f) is types.FunctionType])
+
+
+@scenarios(Changed)
+def test_a_change_gets_a_new_trace(scenario):
+    (results, messages), (expected, _) = outcome(scenario, tg.compile), outcome(scenario, lambda step: step)
+    assert messages == []
+    assert results == expected
+
+
+@scenarios(Unfollowable)
+def test_what_cannot_be_replayed_runs_plainly_with_one_warning(scenario):
+    (results, messages), (expected, _) = outcome(scenario, tg.compile), outcome(scenario, lambda step: step)
+    assert results == expected
+    (message,) = messages
+    headline, place, line, remedy = message.splitlines()
+    assert headline.endswith("at ordinary speed.") and __file__ in place and line.endswith("# here") and remedy
+
+
+def test_print_prints_every_time(capsys):
+    step = tg.compile(lambda: print("step"))
+    with pytest.warns(match="uses print"):
+        for _ in range(5):
+            step()
+    assert capsys.readouterr().out == "step\n" * 5
+
+
+def test_a_number_that_keeps_changing_is_named():
+    step = tg.compile(lambda x, rate: x * rate)
+    with pytest.warns(match="rate keeps changing") as caught:
+        assert [step(tg.ones(()), rate).item() for rate in range(40)] == list(range(40))
+    assert len(caught) == 1
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_method_and_pytorchs_spellings():
+    class Trainer:
+        def __init__(self, scale):
+            self.scale = scale
+
+        @tg.compile(mode="reduce-overhead")
+        def step(self, x):
+            return x * self.scale
+
+    assert [Trainer(scale).step(tg.ones(())).item() for scale in (1, 2, 3)] == [1, 2, 3]
+    model = nn.Linear(2, 2)
+    assert tg.compile(model) is model
+    with pytest.raises(TypeError, match="no option static"):
+        tg.compile(model, static=True)
+
+
+def test_the_source_and_tracebacks_show_the_program():
+    table = nn.Embedding(3, 2).requires_grad_(False)
+    step = tg.compile(lambda tokens: table(tokens).tanh())
+    with pytest.raises(RuntimeError, match="no program yet"):
+        step.source  # noqa: B018
+    step(tg.tensor([1])), step(tg.tensor([2]))
+    with pytest.raises(IndexError) as error:
+        step(tg.tensor([3]))
+    (line,) = [frame.line for frame in traceback.extract_tb(error.tb) if frame.name == "program"]
+    assert "check_positions" in line and line in step.source and "tanh" in step.source
+
+
+def test_a_parameter_may_have_any_name():
+    step = tg.compile(lambda v0, c7, add, np, _v1: v0 + c7 + add + np + _v1 + 1)
+    assert [step(*tg.ones(5, 2)).tolist() for _ in range(3)] == [[6, 6]] * 3
+
+
+def test_watchers_see_every_op_and_draw_says_why_it_cannot():
+    w = tg.ones(1, requires_grad=True)
+
+    @tg.compile
+    def step(x):
+        loss = (w * x).sqrt().sum()
+        loss.backward()
+        return loss
+
+    losses = [step(tg.ones(1)) for _ in range(3)]
+    with tg.detect_anomaly(), pytest.raises(RuntimeError, match="sqrt"):
+        step(-tg.ones(1))
+    for show in tg.draw, tg.explain, tg.derive:
+        with pytest.raises(ValueError, match="compiled step"):
+            show(losses[-1])
+
+
+def test_threads_and_a_debugger_are_not_disturbed():
+    step, wrong = tg.compile(lambda x: (x * 2 + 1).sqrt().sum()), []
+
+    def work(n):
+        x = tg.full((20_000,), (n * n - 1) / 2)
+        wrong.extend(total for _ in range(100) if (total := step(x).item()) != 20_000 * n)
+
+    debugger = sys.gettrace()
+    work(1)
+    assert sys.gettrace() is debugger and gc.isenabled()
+    threads = [threading.Thread(target=work, args=(n,)) for n in (2, 3, 4)]
+    [thread.start() for thread in threads], [thread.join() for thread in threads]
+    assert wrong == []
+
+
+def test_programs_are_few_and_their_buffers_go_with_the_function():
+    step, size = tg.compile(lambda x: (x + 1).sum()), 2**18
+    tracemalloc.start()
+    gc.disable()
+    try:
+        for extra in range(16):
+            step(tg.ones(size + extra))
+        held = tracemalloc.get_traced_memory()[0]
+        reference = weakref.ref(step)
+        del step
+        left = tracemalloc.get_traced_memory()[0]
+    finally:
+        gc.enable()
+        tracemalloc.stop()
+    assert 7 * 4 * size < held < 10 * 4 * size and left < 4 * size and reference() is None

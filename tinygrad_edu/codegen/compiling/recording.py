@@ -1,0 +1,153 @@
+"""The watcher that runs a step on symbols, and so writes down every NumPy call that it makes."""
+
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ... import ops
+from ...core import Array, Op, Parents, Shares, chain_rule, clock, history
+from ...tensor.errors import users_line
+from ...tensor.memory import owner
+from ...tensor.modes import Gradients, Watcher
+from ..lines import Line, find, swap
+from ..symbols import Symbol, Trace
+from .scouting import CannotReplay
+from .surroundings import Surroundings
+
+IN_TENSORS = "Return tensors, and read them outside the step. To choose between values, use tg.where."
+
+
+class Recorder(Trace, Watcher):
+    """Tensors keep their real arrays. Each array is swapped for its symbol just while something runs on it."""
+
+    def __init__(self, surroundings: Surroundings | None) -> None:
+        """With no surroundings, it lets the step run as it is."""
+        super().__init__()
+        self.surroundings, self.started = surroundings, next(clock)
+        self.is_following = surroundings is not None
+        self.refusal: CannotReplay | None = None
+        self.known: dict[int, tuple[Any, Line]] = {}  # by id, with a weak reference to the array
+        self.written: set[Line] = set()
+        self.early: set[Line] = set()  # conditions on the inputs, and the lines that they need
+        self.tables: dict[Line, str] = {}  # dicts that numbers are fetched from, each with its variable
+        self.free: set[str] = set()  # the places of those numbers
+
+    def refuse(self, what: str, remedy: str = IN_TENSORS) -> None:
+        self.refusal = self.refusal or CannotReplay(what, users_line(), remedy)
+        self.is_following = False
+
+    # From arrays to symbols, and back
+
+    def line_of(self, array: Any) -> Line | None:
+        reference, line = self.known.get(id(array), (lambda: None, None))
+        return line if reference() is array else None
+
+    def follow(self, array: Any) -> Any:
+        if not self.is_following:
+            return array
+        line = self.line_of(array)
+        is_constant = line is not None and line.function is np.copy and not line.operands and line not in self.written
+        if line is None or (is_constant and line.args[0].tobytes() != array.tobytes()):
+            source = self.line_of(owner(array))
+            if source is not None and (source.function is not np.copy or source.operands or source in self.written):
+                self.refuse("views a tensor in a way that cannot be followed")
+            # It was made in this step, from nothing but Python values that are guarded.
+            line = self.note(np.copy, (array.copy("K"),), {}, array.copy("K")).line
+            self.known[id(array)] = weakref.ref(array), line
+        return Symbol(self, line, array)
+
+    def unfollow(self, symbol: Symbol) -> Array:
+        """The real numbers, as an array that can be recognised when it comes back."""
+        array = np.asarray(symbol.numbers)
+        self.known[id(array)] = weakref.ref(array), symbol.line
+        return array
+
+    def on_symbols(self, function: Callable[..., Any], args: Any) -> Any:
+        start = len(self.lines)
+        result = function(*swap(np.ndarray, self.follow, args))
+        self.written.update(line.writes.block for line in self.lines[start:] if line.writes is not None)
+        if self.escapes:
+            self.refuse("makes a NumPy call that cannot be followed")
+        return swap(Symbol, self.unfollow, result)
+
+    def note(self, function: Any, args: Any, kwargs: dict[str, Any], result: Any) -> Any:
+        symbol = super().note(function, args, kwargs, result)
+        if type(symbol) is list or (type(result) is np.ndarray and not symbol.line.is_view):
+            theirs = {id(owner(x.numbers)) for x in find(Symbol, args) if type(x.numbers) is np.ndarray}
+            if any(id(owner(x)) in theirs for x in find(np.ndarray, [result])):
+                self.escapes += 1  # its buffer would be used again while this view still needed it
+        return symbol
+
+    def picked_by_mask(self, picked: Symbol) -> None:
+        self.refuse("picks by a mask, so that a shape depends on the data", "Use tg.where, or multiply by the mask.")
+
+    # What the engine shows to a watcher
+
+    def compute(self, op: Op, values: list[Any], options: dict[str, Any]) -> Array:
+        if op not in ops.ALL:
+            self.refuse(f"uses {op.name}, which is not a built-in op", "Compose it from built-in ops.")
+        if not self.is_following:
+            return op.forward(*values, **options)
+
+        def forward(*inputs: Any) -> Any:
+            if not isinstance(op, ops.Effect):
+                return self.apply(op, op.forward, inputs, options)
+            result = self.call(op.forward, *inputs, **options)
+            result.line.is_effect = True
+            return result
+
+        return self.on_symbols(forward, values)
+
+    def run(self, function: Callable[..., Any], *args: Any) -> Any:
+        return self.on_symbols(function, args) if self.is_following else function(*args)
+
+    def backward(self, run_pass: Callable[..., Gradients], seeds: dict[Any, Array], step: Any) -> Gradients:
+        nodes = history(seeds)
+        if step is not chain_rule:
+            self.refuse("uses create_graph=True", "Leave the decorator off.")
+        elif any(node.hooks for node in nodes):
+            self.refuse("calls a tensor's hook", "Remove the hook while you train.")
+        elif any(node.op and node.time < self.started for node in nodes):
+            self.refuse("goes back through ops that ran outside the step", "Do the whole forward pass inside it.")
+        if not self.is_following:
+            return run_pass(seeds, step)
+
+        def traced(node: Any, grad: Array, values: list[Any], parents: Parents) -> Shares:
+            grad, values = swap(np.ndarray, self.follow, (grad, values))
+            return self.chain_rule(node, grad, values, parents)
+
+        return self.on_symbols(run_pass, (seeds, traced))
+
+    def escaped(self, how: str) -> None:
+        self.refuse(how)
+
+    def holds(self, test: Callable[..., bool], array: Array, *args: Any) -> bool:
+        """A shortcut may be taken if the program can test for it first, before it has changed anything."""
+        if not test(array, *args):
+            return False
+        if not self.is_following:
+            return True
+        symbol = self.follow(array)
+        needed = [symbol.line]
+        for line in needed:
+            if line.is_effect or line.block in self.written or len(needed) > 20:
+                return False
+            needed += line.operands
+        condition = self.note(test, (symbol, *args), {}, None).line
+        condition.is_effect = condition.is_condition = True
+        self.early.update(needed, [condition])
+        return True
+
+    def fetch(self, function: Callable[..., Any], table: dict[str, Any], key: str) -> Any:
+        found = self.surroundings
+        if not self.is_following or found is None or id(table) not in found.variables:
+            return function(table, key)
+        symbol, variable = self.input(table), found.variables[id(table)][0]
+        self.tables[symbol.line] = variable
+        if key not in found.scout.strings:  # else the user's code may read it too
+            self.free.add(f"{variable}[{found.name_of(key)}]")
+        number = self.call(function, symbol, key)
+        number.line.is_effect = True
+        return number

@@ -1,0 +1,121 @@
+"""Which lines a step runs, and so which variables and attributes it can have read."""
+
+import dis
+import gc
+import os
+import sys
+from collections.abc import Callable
+from types import CodeType, FrameType
+from typing import Any
+
+from ...tensor.errors import PACKAGE, quote
+
+# What these do depends only on their arguments. The rest of the standard library has clocks, files and dice.
+PURE = {
+    "abc", "builtins", "collections", "contextlib", "dataclasses", "enum", "functools", "itertools", "math", "numbers",
+    "operator", "types", "typing",
+}  # fmt: skip
+IMPURE_PARTS = {"checkpoint", "datasets", "diagnosis", "text", "utils", "viz"}  # of this package
+STANDARD_LIBRARY = os.path.dirname(os.__file__), sys.base_prefix, "<frozen"
+ANY_ATTRIBUTE = {"getattr", "hasattr", "setattr", "vars", "__dict__", "attrgetter"}
+
+
+class CannotReplay(Exception):
+    """Its arguments are what the step does, the line where it does so, and the remedy."""
+
+
+def home_of(module: str, path: str | None = None) -> str:
+    """Whose module is this: "ours", "pure", "impure" or the "user's"? Its path counts, as a script may be queue.py."""
+    top, part, *_ = f"{module}.".split(".")
+    path = path or getattr(sys.modules.get(module), "__file__", None) or "<frozen>"
+    if top == "tinygrad_edu" and path.startswith((PACKAGE, "<frozen")):
+        return "impure" if part in IMPURE_PARTS else "ours"
+    if top == "numpy":
+        return "impure" if part == "random" else "pure"
+    if (top in sys.stdlib_module_names or top.startswith("_frozen")) and path.startswith(STANDARD_LIBRARY):
+        return "pure" if top.lstrip("_") in PURE else "impure"
+    return "user's"
+
+
+def _home_of_frame(frame: FrameType) -> str:
+    return home_of(frame.f_globals.get("__name__", ""), frame.f_code.co_filename)
+
+
+class Scout:
+    """It learns more from each call that it watches, and forgets nothing."""
+
+    def __init__(self) -> None:
+        self.names: set[str] = {"__wrapped__"}  # that any code which ran has mentioned, this package's included
+        self.lines_of: dict[str, str] = {}  # for each that the user's code has mentioned, the first line to do so
+        self.strings: set[str] = set()  # in the user's code
+        self.globals: dict[tuple[int, str], dict[str, Any]] = {}  # for each that was used, the table that holds it
+        self.refusal: CannotReplay | None = None
+        self.has_watched = False
+        self._seen: dict[Any, CodeType] = {}
+        self._away = False  # in an import, a warning or the like
+
+    @property
+    def may_read_anything(self) -> bool:
+        return not ANY_ATTRIBUTE.isdisjoint(self.lines_of)
+
+    def watch(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+        """Call a function, with Python telling us of each call and line, as it would tell a debugger."""
+        debugger, was_collecting = sys.gettrace(), gc.isenabled()
+        gc.disable()  # the collector could run anyone's code in the middle
+        self._away, self.has_watched = False, True
+        try:
+            sys.settrace(self._on_call)
+            return function(*args, **kwargs)
+        finally:
+            sys.settrace(debugger)
+            if was_collecting:
+                gc.enable()
+
+    def _on_call(self, frame: Any, event: str, arg: Any) -> Any:
+        code = frame.f_code
+        if id(code) in self._seen or self._away:
+            return None
+        module, home = frame.f_globals.get("__name__", ""), _home_of_frame(frame)
+        if home == "user's":
+            self.names.add(code.co_name)
+            return self._on_line
+        if home == "impure":
+            is_import = "importlib" in module
+            if not is_import and _home_of_frame(frame.f_back) == "user's":
+                where = quote(frame.f_back.f_code.co_filename, frame.f_back.f_lineno)
+                self.refusal = CannotReplay(f"calls {module}.{code.co_name}", where, "Do that outside the step.")
+            self._away = True
+            return self._on_the_way_back
+        self._seen[id(code)] = code
+        if home == "ours" and ".codegen" not in module:
+            self.names.update(code.co_names, code.co_freevars, _strings(code.co_consts))
+        return None
+
+    def _on_the_way_back(self, frame: FrameType, event: str, arg: Any) -> Any:
+        self._away = event != "return"
+        return self._on_the_way_back
+
+    def _on_line(self, frame: FrameType, event: str, arg: Any) -> Any:
+        code, number = frame.f_code, frame.f_lineno
+        if (id(code), number) not in self._seen:
+            self._seen[id(code), number] = code
+            for step in dis.get_instructions(code):
+                if step.positions is not None and step.positions.lineno == number:
+                    self._note(step, frame)
+        return self._on_line
+
+    def _note(self, step: dis.Instruction, frame: FrameType) -> None:
+        if step.opcode in dis.hasconst:
+            self.strings.update(_strings([step.argval]))
+        elif step.opcode in dis.hasname or step.opcode in dis.hasfree:
+            name = step.argval
+            self.names.add(name)
+            self.lines_of.setdefault(name, quote(frame.f_code.co_filename, frame.f_lineno))
+            if step.opname == "IMPORT_NAME":
+                self.globals[id(sys.modules), name] = sys.modules
+            elif step.opname.endswith(("_GLOBAL", "_NAME")):
+                self.globals[id(frame.f_globals), name] = frame.f_globals
+
+
+def _strings(constants: Any) -> list[str]:
+    return [constant for constant in constants if type(constant) is str]
