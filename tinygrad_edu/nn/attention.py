@@ -145,9 +145,8 @@ class TransformerEncoderLayer(Module):
         self, src: Tensor, src_mask: Any = None, src_key_padding_mask: Any = None, is_causal: bool = False
     ) -> Any:
         def attend(x: Tensor) -> Any:
-            out, _ = self.self_attn(
-                x, x, x, src_key_padding_mask, need_weights=False, attn_mask=src_mask, is_causal=is_causal
-            )
+            masks = {"attn_mask": src_mask, "key_padding_mask": src_key_padding_mask, "is_causal": is_causal}
+            out, _ = self.self_attn(x, x, x, need_weights=False, **masks)
             return self.dropout1(out)
 
         def feed_forward(x: Tensor) -> Any:

@@ -39,9 +39,6 @@ def _rules(grad: Array, out: Array, x: Array, weight: Array, bias: Array, dims: 
 
 
 # weight·(x − mean(x))/std(x) + bias, with one weight and one bias for each group
-normalise = Op(
-    "normalise",
-    _normalise,
-    _rules,
-    ["weight·(grad − mean(grad) − z·mean(grad·z))/std(x), where z = (x − mean(x))/std(x)", "(x − mean(x))/std(x)", "1"],
-)
+_Z = ", where z = (x − mean(x))/std(x)"
+_FORMULAS = ["weight·(grad − mean(grad) − z·mean(grad·z))/std(x)" + _Z, "Σ grad·z" + _Z, "Σ grad"]
+normalise = Op("normalise", _normalise, _rules, _FORMULAS)

@@ -38,7 +38,7 @@ def batch_norm(
         )
 
     def per_channel(x: Any, default: Any = None) -> Any:
-        return default if x is None else x.reshape(-1, *[1] * (input.ndim - 2))
+        return default if x is None else x.reshape(1, -1, *[1] * (input.ndim - 2))
 
     weight, bias = per_channel(weight, 1), per_channel(bias, 0)
     if not training:
@@ -48,7 +48,8 @@ def batch_norm(
             f"Batch normalisation needs more than one value per channel to train, but got shape {tuple(input.shape)}. "
             "Call model.eval() to predict, or pass drop_last=True to the DataLoader."
         )
-    dims = (*range(2, input.ndim), 0)  # the batch comes last, as it does in memory after a convolution
+    # The dims are listed in the order of memory. After a convolution, the batch is innermost.
+    dims = (0, *range(2, input.ndim)) if input.is_contiguous() else (*range(2, input.ndim), 0)
     if running_mean is not None:
         with no_grad():
             mean = input.mean(dims, keepdim=True)
