@@ -24,7 +24,7 @@ y = tg.tensor(5.0, requires_grad=True)
 z = w * x
 e = z - y
 L = e**2
-tg.draw(L, picture("exercise_01_chain"))
+tg.draw(L, picture("exercise_01_chain"), blank="gradients")
 
 
 # %%
@@ -53,7 +53,7 @@ c = tg.tensor(2.0, requires_grad=True)
 u = b * c
 v = a + u
 L = u * v
-tg.draw(L, picture("exercise_01_branches"))
+tg.draw(L, picture("exercise_01_branches"), blank="gradients")
 
 
 # %%
