@@ -118,6 +118,10 @@ class Changed:
         config.scale = 1
         return lambda x: x * config.scale, lambda: setattr(config, "scale", 2)
 
+    def a_global_of_a_script_that_is_named_like_a_library():
+        script = {"__name__": "statistics", "scale": 1}
+        return eval("lambda x: x * scale", script), lambda: script.update(scale=2)
+
     def a_default_argument():
         scales = {"x": [1]}
         return lambda x, scales=scales: x * scales["x"][0], lambda: scales["x"].insert(0, 5)
@@ -271,10 +275,11 @@ class Unfollowable:
 
     def a_hook():
         w = tg.ones(3, requires_grad=True)
-        return (
-            lambda x: (w * x).sum().backward(),
-            lambda: w.register_hook(lambda grad: -grad) and w.grad.clone(),
-        )  # here
+
+        def step(x):
+            (w * x).sum().backward()  # here
+
+        return step, lambda: w.register_hook(lambda grad: -grad) and w.grad.clone()
 
     def an_op_of_ones_own():
         double = tg.Op("double", lambda x: 2 * x, [lambda grad, out, x: 2 * grad])
