@@ -28,6 +28,18 @@ def test_logistic_regression_is_drawn_as_on_a_blackboard(label, seen):
     assert {"w·x", "log(a)", "1 − a", "1 − y"} <= set(seen(tg.draw(L, every_op=True)).boxes)
 
 
+def test_a_loss_over_a_batch_is_one_box(seen):
+    a, y = tg.rand(4, requires_grad=True), tg.tensor([0.0, 1.0, 1.0, 0.0])
+    L = -(y * a.log() + (1 - y) * (1 - a).log()).mean() / 2
+    assert set(seen(tg.draw(L)).boxes) == {"a", "y", "L"}
+
+
+def test_each_call_of_a_collapsed_module_has_its_weights_inside(seen):
+    critic, real, fake = nn.Sequential(nn.Linear(3, 4), nn.Linear(4, 1)), tg.randn(5, 3), tg.randn(5, 3)
+    picture = seen(tg.draw(critic(real) - critic(fake), depth=0))
+    assert (picture.count, len(picture.arrows), picture.text.count("21 parameters")) == (5, 4, 2)
+
+
 def test_a_long_chain_wraps_into_rows_unless_a_direction_is_given():
     net = nn.Sequential(*(nn.Linear(n, n + 1) for n in range(7, 21)))
     loss = net(tg.ones(7)).sum()
@@ -47,7 +59,7 @@ def test_variables_inside_forward_keep_their_names(seen):
             hidden = tg.eye(2) == 0
             return (q @ k.T).masked_fill(hidden, 0) @ v
 
-    assert {"q", "k", "v"} <= set(seen(tg.draw(Head()(tg.ones(2, 3, requires_grad=True)))).boxes)
+    assert {"q", "k", "v", "hidden"} <= set(seen(tg.draw(Head()(tg.ones(2, 3, requires_grad=True)))).boxes)
 
 
 @pytest.mark.parametrize(("blank", "hidden"), [("gradients", []), ("values", ["0.6225", "0.4741"])])

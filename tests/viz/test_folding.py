@@ -64,7 +64,7 @@ def test_a_small_network_of_single_numbers_is_drawn_whole(seen):
 
     loss = (neuron([neuron([1.0, -2.0]) for _ in range(3)]) - 1) ** 2
     assert seen(tg.draw(loss, limit=30)).count == 24 + 13 + 8
-    assert sum(words.startswith("= tanh(") for words in seen(tg.draw(loss)).boxes.values()) == 4
+    assert [words.count("tanh") for words in seen(tg.draw(loss)).boxes.values() if "=" in words] == [1] * 4
 
 
 def test_constants_do_not_count(seen):
@@ -81,7 +81,7 @@ def test_the_calls_of_a_cell_fold(seen):
     for x in tg.randn(20, 1, 2):
         state = cell(x, state)
     picture = seen(tg.draw(state[0].sum()))
-    assert "cell: LSTMCell" in picture.text and {"× 19 more", "cell.weight_hh"} <= set(picture.boxes)
+    assert "84 parameters" in picture.boxes["cell: LSTMCell"] and "× 19 more" in picture.boxes
 
 
 def test_modules_close_when_nothing_repeats(seen):

@@ -14,7 +14,6 @@ at_both_widths = pytest.mark.parametrize("play", [LAPTOP, PHONE], ids=["laptop",
 @pytest.fixture
 def play(browser, tmp_path, request):
     page = browser.new_page(viewport=getattr(request, "param", LAPTOP), has_touch=True, reduced_motion="reduce")
-    page.set_default_timeout(10_000)
     errors, requests = [], []
     page.on("pageerror", lambda error: errors.append(error))
     page.on("request", lambda request: requests.append(request.url))

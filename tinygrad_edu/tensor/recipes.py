@@ -21,7 +21,7 @@ MOST_STEPS, MOST_INPUTS = 5, 4
 
 
 class Recipe:
-    __slots__ = ("holder", "inputs", "node", "op", "options", "steps")
+    __slots__ = ("holder", "inputs", "node", "op", "options", "steps", "variable")
 
     def __init__(self, holder: Any) -> None:
         """At first it says only which tensor, or array, it is about."""
@@ -31,6 +31,7 @@ class Recipe:
         self.steps = 0
         self.inputs: list[Any]  # recipes, and plain values such as numbers and slices
         self.options: dict[str, Any]
+        self.variable: str  # set only if a module's forward held it: see scopes.py
 
 
 def recipe_of(value: Any) -> Any:

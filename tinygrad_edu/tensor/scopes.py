@@ -33,9 +33,12 @@ def run_and_name(function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
     finally:
         if found:
             for name, value in found.pop().f_locals.items():
-                node = value._node if issubclass(type(value), core.Tensor) else None
-                if node is not None and node.time > started:
-                    node.variable = name
+                if not issubclass(type(value), core.Tensor):
+                    continue
+                if value._node is not None and value._node.time > started:
+                    value._node.variable = name
+                elif value._recipe is not None:  # it is untracked, as a mask is
+                    value._recipe.variable = name
         else:  # it recorded nothing
             waiting.pop(sys._getframe(), None)
 

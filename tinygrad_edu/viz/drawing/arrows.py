@@ -40,10 +40,11 @@ def arrows_between(parts: list[Part]) -> list[Arrow]:
     home = homes(parts)
     found: dict[tuple[Part, Part, int], Arrow] = {}
     for part in parts:
+        inside = {*part.boxes, *part.leaves}
         for box in part.boxes:
             for i, source in box.sources():
-                start = home[source]
-                if start is not part:
+                if source not in inside:
+                    start = home[source]
                     alone = len(part.boxes) == 1 and not start.merged and len(box.operands) <= 3
                     found.setdefault((start, part, i if alone else -1), Arrow(start, part)).uses.append((box, i))
     return list(found.values())

@@ -82,7 +82,9 @@ def _write_in(parts: list[Part]) -> list[Part]:
                 continue
             inner, together = home[source], home[source].boxes + part.boxes
             is_neighbour = not inner.merged and inner.frames == part.frames
-            is_layer = source.op not in OPERATORS and len(inner.boxes) > 2  # such as tanh(W @ h + x)
+            # A function of a whole formula, such as tanh(W @ h + x), keeps its box where it meets other tensors.
+            meets_others = sum(other.kind != "constant" for _, other in part.face.sources()) > 1
+            is_layer = meets_others and source.op not in OPERATORS and len(inner.boxes) > 2
             if (
                 is_neighbour
                 and not is_layer

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..reading.boxes import Box
+from ..reading.boxes import ATOM, Box
 from .parts import Frame, Part, merge, shared
 
 LONGEST_PERIOD = 1000  # ops in one repeat
@@ -28,8 +28,8 @@ def fold_loops(parts: list[Part]) -> list[Part]:
         series = _carried(rest.repeats)
         for *earlier, last in series:
             for n, box in enumerate(earlier, 1):
-                if last.named and not box.named:
-                    box.name, box.named, box.binding = last.name + str(n).translate(SUBSCRIPTS), True, last.binding
+                if last.named and last.name.isidentifier() and not box.named:
+                    box.name, box.named, box.binding = last.name + str(n).translate(SUBSCRIPTS), True, ATOM
         rest.carried = max(series, key=_spread, default=[])  # a running total is carried too, but its gradient is flat
         found += [*parts[done:start], *first, rest]
         done = stop

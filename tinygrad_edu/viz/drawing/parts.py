@@ -86,14 +86,15 @@ def with_leaves(ops: list[Part], boxes: list[Box], brief: bool = True) -> list[P
     for leaf in (box for box in boxes if not box.op):
         parts = list(users[leaf])
         internal = bool(parts) and _is_internal(leaf, users[leaf][parts[0]])
-        if len(parts) != 1 or leaf.pinned:
-            goes_inside = False
+        if len(parts) != 1:  # each call of a collapsed module has its weights inside it
+            goes_inside = internal and all(part.merged for part in parts)
         elif parts[0].merged:
             goes_inside = internal or parts[0].merged != "module"
         else:
             goes_inside = brief and _is_spelled_out(leaf, parts[0])
-        if goes_inside:
-            parts[0].leaves.append(leaf)
+        if goes_inside and not leaf.pinned:
+            for part in parts:
+                part.leaves.append(leaf)
         else:
             leaves.append(Part([leaf], shared(parts) if internal else ()))
     return leaves + ops

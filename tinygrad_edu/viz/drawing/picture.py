@@ -47,7 +47,7 @@ def picture(parts: list[Part], root: Box | None, direction: str, rows: int, blan
     keys |= {tag: f"{owners[tag.face]}_tag{n}" for n, tag in enumerate(row_of) if tag not in keys}
     graph = Picture("graph", graph_attr=GRAPH, node_attr=NODE, edge_attr={"fontname": FONT, "arrowsize": "0.6"})
     # Several rows are each laid out alone, and stacked from the bottom up. One row gets columns across all frames.
-    graph.attr(rankdir=direction, **({"pack": "2", "packmode": "array_cit1"} if rows > 1 else {"newrank": "true"}))
+    graph.attr(rankdir=direction, **({"pack": "6", "packmode": "array_cit1"} if rows > 1 else {"newrank": "true"}))
     if len(arrows) > 100:  # curving so many round the boxes, and polishing the layout, would take minutes
         graph.attr(splines="line", outputorder="edgesfirst", nslimit="0.5", mclimit="0.2")
     ops_first = sorted(row_of, key=lambda part: not part.face.op)

@@ -53,12 +53,14 @@ def page(graph: Picture, keys: dict[Part, str], scenes: list[dict[str, Any]]) ->
 
 def _inside(part: Part) -> dict[int, list[Box]]:
     """What a click on a part opens: a list of boxes for each repeat, by its number. Most parts have just one."""
-    if part.repeats:
-        stride = math.ceil(len(part.boxes) / MOST_INSIDE)
-        return {n: part.repeats[n - 1] for n in [*range(1, len(part.repeats), stride), len(part.repeats)]}
-    own = {leaf for leaf in part.leaves if leaf.kind != "constant"} | set(part.boxes[-MOST_INSIDE:])
-    in_order_of_use = (each for box in part.boxes[-MOST_INSIDE:] for each in (*dict(box.sources()).values(), box))
-    return {1: list(dict.fromkeys(box for box in in_order_of_use if box in own))}
+    repeats, leaves = part.repeats or [part.boxes], {leaf for leaf in part.leaves if leaf.kind != "constant"}
+    found = {}
+    for n in [*range(1, len(repeats), math.ceil(len(part.boxes) / MOST_INSIDE)), len(repeats)]:
+        used = []
+        for box in repeats[n - 1][-MOST_INSIDE:]:
+            used += [*(source for _, source in box.sources() if source in leaves), box]
+        found[n] = list(dict.fromkeys(used))
+    return found
 
 
 def _packed(x: Any, count: int) -> dict[str, Any]:

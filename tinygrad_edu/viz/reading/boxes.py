@@ -31,6 +31,7 @@ class Box:
     output: bool = False
     name: str = ""
     named: bool = False  # the name is the user's, and not one that we made up
+    variable: str = ""  # what a module's forward called this input, in case it has no better name
     binding: int = ATOM
     reached: bool = False  # a gradient flows to it, whether or not its numbers can be known
     grad: Array = None
@@ -109,6 +110,7 @@ class Reader:
             key = node, i
         if key not in self.found:
             self.found[key] = self._untracked(origin)
+            self.found[key].variable = getattr(node.recipes and node.recipes[i], "variable", "")
         return self.found[key]
 
     def _untracked(self, origin: Origin) -> Box:

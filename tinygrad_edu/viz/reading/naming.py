@@ -21,13 +21,11 @@ def make_up_names(boxes: list[Box]) -> None:
     for box in boxes:
         if not box.name and box.kind != "op":
             _name_by_content(box)
-        elif not box.name and all(
-            source.named or source.kind == "constant" or source.recipe for _, source in box.sources()
-        ):
+        elif not box.name and all(each.named or each.kind == "constant" or each.recipe for _, each in box.sources()):
             text, binding = expression(box)
             if len(text) <= SHORT and text not in taken:
                 box.name, box.binding = text, binding
-        box.name = box.name or next(fresh[box.kind])
+        box.name = box.name or (box.variable if box.variable not in taken else "") or next(fresh[box.kind])
         taken.add(box.name)
 
 
