@@ -1,6 +1,7 @@
 """The decorator. At each call it replays a program, or traces a new one, or runs the step plainly."""
 
 import functools
+import gc
 import inspect
 import math
 import threading
@@ -20,7 +21,7 @@ from .surroundings import Constants, Finding, Surroundings, Way, first_change
 MOST_PROGRAMS = 8
 MOST_FAILURES = 4  # traces in a row that changed the state which they had read
 # A trace costs about as much as this many replays save. It takes one from the credit, and they earn it back.
-REPLAYS_PER_TRACE, MOST_CREDIT = 20, 24
+REPLAYS_PER_TRACE, MOST_CREDIT = 50, 24
 
 
 def compile(model: Any = None, **hints: Any) -> Any:
@@ -93,7 +94,15 @@ class Compiled:
                     if self._credit < MOST_CREDIT:
                         self._credit += 1 / REPLAYS_PER_TRACE
                     return result
-            return self._trace(args, kwargs) if self._credit >= 1 else self.__wrapped__(*args, **kwargs)
+            if self._credit < 1:
+                return self.__wrapped__(*args, **kwargs)
+            was_collecting = gc.isenabled()
+            try:
+                gc.disable()  # the collector could run anyone's code in the middle of a trace
+                return self._trace(args, kwargs)
+            finally:
+                if was_collecting:
+                    gc.enable()
 
     def _trace(self, args: Any, kwargs: Any) -> Any:
         """Run the step for real, and build a program from that run if it is safe to."""

@@ -13,7 +13,7 @@ from ...tensor.memory import owner
 from ...tensor.modes import Gradients, Watcher
 from ..lines import Line, find, swap
 from ..symbols import Symbol, Trace
-from .scouting import CannotReplay
+from .scouting import CannotReplay, unwatched
 from .surroundings import Surroundings
 
 IN_TENSORS = "Return tensors, and read them outside the step. To choose between values, use tg.where."
@@ -98,7 +98,7 @@ class Recorder(Trace, Watcher):
             result.line.is_effect = True
             return result
 
-        return self.on_symbols(forward, values)
+        return unwatched(self.on_symbols, forward, values)
 
     def run(self, function: Callable[..., Any], *args: Any) -> Any:
         return self.on_symbols(function, args) if self.is_following else function(*args)
@@ -118,7 +118,7 @@ class Recorder(Trace, Watcher):
             grad, values = swap(np.ndarray, self.follow, (grad, values))
             return self.chain_rule(node, grad, values, parents)
 
-        return self.on_symbols(run_pass, (seeds, traced))
+        return unwatched(self.on_symbols, run_pass, (seeds, traced))
 
     def escaped(self, how: str) -> None:
         self.refuse(how)

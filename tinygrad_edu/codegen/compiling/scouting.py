@@ -1,7 +1,6 @@
 """Which lines a step runs, and so which variables and attributes it can have read."""
 
 import dis
-import gc
 import os
 import sys
 from collections.abc import Callable
@@ -60,16 +59,13 @@ class Scout:
 
     def watch(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
         """Call a function, with Python telling us of each call and line, as it would tell a debugger."""
-        debugger, was_collecting = sys.gettrace(), gc.isenabled()
-        gc.disable()  # the collector could run anyone's code in the middle
+        debugger = sys.gettrace()
         self._away, self.has_watched = False, True
         try:
             sys.settrace(self._on_call)
             return function(*args, **kwargs)
         finally:
             sys.settrace(debugger)
-            if was_collecting:
-                gc.enable()
 
     def _on_call(self, frame: Any, event: str, arg: Any) -> Any:
         code = frame.f_code
@@ -115,6 +111,16 @@ class Scout:
                 self.globals[id(sys.modules), name] = sys.modules
             elif step.opname.endswith(("_GLOBAL", "_NAME")):
                 self.globals[id(frame.f_globals), name] = frame.f_globals
+
+
+def unwatched(function: Callable[..., Any], *args: Any) -> Any:
+    """Call a function that reads nothing but its arguments. Watching it would only take time."""
+    watcher = sys.gettrace()
+    try:
+        sys.settrace(None)
+        return function(*args)
+    finally:
+        sys.settrace(watcher)
 
 
 def _strings(constants: Any) -> list[str]:

@@ -60,6 +60,40 @@ def stack_products(lines: list[Line]) -> list[Line]:
     return rewrite(lines, rule)
 
 
+def pack_transposes(lines: list[Line]) -> list[Line]:
+    """A product is faster if its operands lie row after row. For the W.T of a loop, that is worth one copy."""
+    uses = Counter(operand for line in lines for operand in line.operands)
+    products = Counter(operand for line in lines if is_call(line, np.matmul) for operand in line.operands)
+    last_product = max((i for i, line in enumerate(lines) if is_call(line, np.matmul)), default=0)
+    if any(line.writes and line.writes.block.function is None for line in lines[:last_product]):
+        return lines  # a copy would miss that write
+
+    def rule(line: Line, trace: Trace) -> Line | None:
+        return run_on(trace, lambda x: x.transpose().copy(), line.args[0]) if line in worth_it else None
+
+    worth_it = {x for x, count in products.items() if count >= 8 and count == uses[x] and is_transpose(x)}
+    return rewrite(lines, rule, keep_layout=False) if worth_it else lines
+
+
+def scatter_flat(lines: list[Line]) -> list[Line]:
+    """An embedding's gradient adds rows into a table. `np.add.at` is five times as fast on a flat one."""
+
+    def flat(table: Any, tokens: Any, rows: Any) -> Any:
+        width = table.shape[1]
+        places = tokens.astype(np.int64).reshape(-1, 1) * width + trace.call(np.arange, width)
+        return trace.write(table, np.add.at, table.reshape(-1), places.reshape(-1), rows.reshape(-1))
+
+    trace = Trace()
+    for line in lines:
+        table, key, rows = line.args if line.function == np.add.at else (None, (), None)
+        tokens = key[0] if len(key) == 1 and type(key[0]) is Line else None
+        if tokens and len(table.shape) == 2 and table.is_packed and rows.shape == (*tokens.shape, table.shape[1]):
+            run_on(trace, flat, table, tokens, rows)
+        else:
+            trace.lines.append(line)
+    return trace.lines
+
+
 def _as_matrix(line: Line) -> tuple[int, int, int] | None:
     """If this reduces the first or the last dims of a packed array: its rows, its columns and the axis."""
     x, axes = line.args[0], line.kwargs.get("axis")
@@ -88,17 +122,20 @@ def sum_by_product(line: Line, trace: Trace) -> Line | None:
     return run_on(trace, total, line.args[0])
 
 
-def max_by_columns(line: Line, trace: Trace) -> Line | None:
-    """NumPy is slow to start on each row. With many short rows, it pays to turn them into a few long ones."""
+def max_of_short_rows(line: Line, trace: Trace) -> Line | None:
+    """`max` is slow to start on each row. `reduceat` goes through them all as one long list."""
     if not is_call(line, Method("max")) or (found := _as_matrix(line)) is None:
         return None
     rows, columns, axis = found
-    if axis == 0 or rows < 2 * columns or columns > 64:
+    if axis == 0 or rows == 1:
         return None
-    options = {name: value for name, value in line.kwargs.items() if name == "initial"}
-    return run_on(
-        trace, lambda x: x.reshape(rows, columns).T.copy().max(0, **options).reshape(line.shape), line.args[0]
-    )
+
+    def largest(x: Any) -> Any:
+        starts = trace.call(np.arange, 0, rows * columns, columns)
+        top = np.maximum.reduceat(x.reshape(-1), starts).reshape(line.shape)
+        return np.maximum(top, line.kwargs["initial"]) if "initial" in line.kwargs else top
+
+    return run_on(trace, largest, line.args[0])
 
 
 def select_by_bits(line: Line, trace: Trace) -> Line | None:
@@ -166,7 +203,9 @@ PASSES: dict[str, Callable[[list[Line]], list[Line]]] = {
     "skip idle work": _applying(skip_idle_work, broadcast_late),
     "compute once": compute_once,
     "stack a loop's products": stack_products,
-    "use faster forms": _applying(sum_by_product, max_by_columns, select_by_bits, single_numbers),
+    "pack reused transposes": pack_transposes,
+    "scatter on flat arrays": scatter_flat,
+    "use faster forms": _applying(sum_by_product, max_of_short_rows, select_by_bits, single_numbers),
     "use cheaper calls": _applying(skip_idle_work, cheaper_call),
     "tidy up": lambda lines: drop_unneeded(compute_once(lines)),
 }
