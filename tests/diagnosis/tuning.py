@@ -139,6 +139,52 @@ def gan(zero=True):
         G(tg.randn(32, 4)).mean()
 
 
+def regression(noise=0.1, lr=0.1, batch=100, steps=100, rounds=1):
+    """With much noise the loss cannot fall far. A second round starts from a trained model, at a tenth of the rate."""
+    X, y = tg.datasets.line(200, [1.0, -0.5], 0.0, noise=noise)
+    net = nn.Linear(2, 1)
+    for i in range(rounds):
+        optimizer = optim.SGD(net.parameters(), lr / 10**i)
+        for _ in range(steps):
+            rows = tg.randint(200, (batch,))
+            optimizer.zero_grad()
+            F.mse_loss(net(X[rows]), y[rows, None]).backward()
+            optimizer.step()
+
+
+def autoencoder(variational=False):
+    X, _ = data("digits", 1 / 16)
+    encode, decode = mlp(64, 32, 8), mlp(4, 32, 64)
+    optimizer = optim.Adam([*encode.parameters(), *decode.parameters()], 3e-3)
+    for _ in range(150):
+        x = X[tg.randint(len(X), (32,))]
+        mean, log_variance = encode(x).chunk(2, 1)
+        out = decode(mean + variational * tg.randn(32, 4) * (log_variance / 2).exp()).sigmoid()
+        divergence = (mean**2 + log_variance.exp() - log_variance - 1).sum() / 2
+        loss = F.binary_cross_entropy(out, x, reduction="sum") + divergence if variational else F.mse_loss(out, x)
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+
+
+def bandit():
+    policy = mlp(3, 16, 3, act=nn.Tanh)
+    optimizer = optim.Adam(policy.parameters(), 0.01)
+    for _ in range(150):
+        state = tg.randn(8, 3)
+        choice = tg.distributions.Categorical(logits=policy(state))
+        action = choice.sample()
+        optimizer.zero_grad()
+        (-choice.log_prob(action) * state.gather(1, action[:, None])[:, 0]).mean().backward()
+        optimizer.step()
+
+
+def slopes():
+    for value in range(-20, 20):
+        x = tg.tensor([float(value), 1.0], requires_grad=True)
+        ((3 * x - 1) ** 2).sum().backward()
+
+
 def normal(std):
     return partial(nn.init.normal_, std=std)
 
@@ -201,7 +247,10 @@ add(None, train, "dropout", "batch norm", recorded_eval=True)
 add(None, train, "mlp", "lstm", steps=12)
 add(None, by_hand, "linear", "logistic")
 add(None, by_hand, "linear", update="anew")
-CASES.append((None, "gan", gan))
+CASES += [(None, run.__name__, run) for run in (gan, autoencoder, bandit, slopes)]
+CASES.append((None, "variational autoencoder", partial(autoencoder, True)))
+for settings in ({"noise": 3}, {"noise": 3, "lr": 0.4}, {"batch": 1, "lr": 0.02}, {"rounds": 3}):
+    CASES.append((None, f"regression {settings}", partial(regression, **settings)))
 
 add("no zero_grad", train, "mlp", "tanh", "cnn", "rnn", zero=False)
 add("no zero_grad", train, "cancer", "lstm", zero=False, adam=True)

@@ -1,7 +1,6 @@
 """The causes, each with its evidence and its remedy, and how they are put in order."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,8 @@ from ..tensor import array_of
 from ..tensor.errors import users_line
 from ..tensor.modes import mode
 from .records import BatchNorm, Finding, Layer, Parameter, Run, unit_axis, weight_of
+
+DEAD, SATURATED = 0.85, 0.5  # the shares of a layer beyond which it is called so
 
 # Slips, which show in an op or two
 
@@ -99,13 +100,13 @@ def unscaled_inputs(run: Run) -> Iterator[Finding]:
 
 
 def saturated_units(run: Run) -> Iterator[Finding]:
-    for step, p, layer in _layers_where(run, lambda layer: layer.saturated > 0.5):
+    for step, p, layer in _layers_where(run, lambda layer: layer.saturated > SATURATED):
         evidence = f"At step {step}, {layer.saturated:.0%} of its outputs lay where tanh or sigmoid is flat."
         yield Finding("saturated units", p.name, evidence, SMALLER_WEIGHTS, step)
 
 
 def dead_units(run: Run) -> Iterator[Finding]:
-    for step, p, layer in _layers_where(run, lambda layer: layer.dead > 0.85):
+    for step, p, layer in _layers_where(run, lambda layer: layer.dead > DEAD):
         evidence = f"At step {step}, {layer.dead:.0%} of its ReLUs gave 0 for every example, and so had no gradient."
         yield Finding("dead units", p.name, evidence, "Start the biases at 0, and the weights around 0.", step)
 
@@ -126,13 +127,14 @@ def vanishing_gradient(run: Run) -> Iterator[Finding]:
 
 
 def learning_rate_too_high(run: Run) -> Iterator[Finding]:
-    """Large updates that did harm. An update comes before the sample that shows it."""
-    has_done_harm = not run.last_loss < 0.9 * run.baseline or any(s.loss > 2 * run.first_loss for s in run.samples)
-    has_climbed = run.last_loss > 3 * run.first_loss > 0
-    for step, p, layer in _layers_where(run, lambda layer: layer.update > (0.03 if has_climbed else 0.3), lasting=1):
-        if has_done_harm:
-            evidence = f"By step {step}, one update had moved it by {layer.update:.2g} times its own size."
-            yield Finding("learning rate too high", p.name, evidence, f"Divide {TUNE}", max(1, step - 1))
+    """Large updates, which threw the loss up or left the units numb. Each came before the sample that shows it."""
+    start = max(run.first_loss, run.baseline)
+    is_numb = any(layer.dead > DEAD or layer.saturated > SATURATED for layer in run.samples[-1].layers.values())
+    has_done_harm = is_numb or any(not sample.loss < start + abs(start) for sample in run.samples)
+    large = 0.03 if run.last_loss > 3 * abs(start) else 0.3
+    for step, p, layer in _layers_where(run, lambda layer: has_done_harm and layer.update > large, lasting=1):
+        evidence = f"By step {step}, one update had moved it by {layer.update:.2g} times its own size."
+        yield Finding("learning rate too high", p.name, evidence, f"Divide {TUNE}", max(1, step - 1))
 
 
 def learning_rate_too_low(run: Run) -> Iterator[Finding]:
@@ -159,7 +161,7 @@ def judge(runs: Iterable[Run], slips: dict[str, Finding]) -> list[Finding]:
     for run in runs:
         troubles = [slip for slip in slips.values() if (run.is_spoilt if slip.cause == "not finite" else run.is_stuck)]
         for cause in MISTAKES + CONDITIONS if run.is_stuck else MISTAKES:
-            troubles += islice(cause(run), 1)
+            troubles += list(cause(run))[:1]
         troubles.sort(key=_order)
         for found in troubles:
             if found is troubles[0] or found.step == 0:

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, field
-from statistics import median
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,6 @@ import numpy as np
 from .. import ops
 from ..nn import Dropout, Dropout2d
 from ..nn.normalisation import _BatchNorm as BatchNorm
-from ..ops import Array
 from ..variables import calls
 
 
@@ -26,11 +24,11 @@ class Finding:
     symptoms: list["Finding"] = field(default_factory=list)  # what it led to
 
 
-def norm(array: Array) -> float:
+def norm(array: ops.Array) -> float:
     return math.sqrt(np.square(array, dtype=float).sum())
 
 
-def typical(array: Array) -> float:
+def typical(array: ops.Array) -> float:
     """The size of a typical element: the root of the mean square."""
     return norm(array) / math.sqrt(array.size or 1)
 
@@ -40,7 +38,7 @@ class Parameter:
     """A leaf of the graph. Updates are found by comparing its numbers, so it does not matter what made them."""
 
     name: str
-    weights: Array  # a copy, from the last backward pass
+    weights: ops.Array  # a copy, from the last backward pass
     is_reached: bool = False
     updates: int = 0
     change: float = 0  # the largest update since the last sample, as a share of the weights
@@ -48,7 +46,7 @@ class Parameter:
     stale_updates: int = 0
 
     @np.errstate(all="ignore")
-    def compare(self, weights: Array) -> bool:
+    def compare(self, weights: ops.Array) -> bool:
         """Has there been an update since the last look?"""
         if weights.shape != self.weights.shape or weights.tobytes() == self.weights.tobytes():
             return False
@@ -99,7 +97,7 @@ class Run:
     @property
     def last_loss(self) -> float:
         """Where the loss settled, or where it was before it became a NaN."""
-        return median([sample.loss for sample in self.samples if math.isfinite(sample.loss)][-3:] or [math.nan])
+        return float(np.median([s.loss for s in self.samples if math.isfinite(s.loss)][-3:] or [math.nan]))
 
     @property
     def is_spoilt(self) -> bool:
@@ -166,7 +164,7 @@ def _is_evaluating(node: Any) -> bool:
     return any(isinstance(x, BatchNorm) or (isinstance(x, Dropout | Dropout2d) and x.p > 0) for x in layers)
 
 
-def _describe(layer: Layer, out: Array, node: Any) -> None:
+def _describe(layer: Layer, out: ops.Array, node: Any) -> None:
     """`out` has a row for each example and a column for each unit."""
     layer.activations = typical(out)
     kind = node.options.get("nonlinearity", node.op.name)
@@ -178,18 +176,18 @@ def _describe(layer: Layer, out: Array, node: Any) -> None:
         layer.identical = norm(out - out[:, :1]) <= 1e-4 * norm(out)
 
 
+@np.errstate(all="ignore")
 def chance(nodes: list[Any]) -> float:
     """The loss of guessing, for the usual means: each class as likely as the next, or the targets' mean. Else 0."""
     for node in reversed(nodes):
-        inputs = node.intact_values()[1:]
         if weight_of(node) or (node.op is ops.sum and node is nodes[-1]):
             break
         if node.op in (ops.mean_cross_entropy, ops.cross_entropy, ops.log_softmax, ops.softmax):
-            return math.log(inputs[0].shape[node.options.get("dims", [1])[0]] or 1)
+            return math.log(node.values[1].shape[node.options.get("dims", [1])[0]] or 1)
         if node.op in (ops.mean_bce_with_logits, ops.bce_with_logits, ops.bce):
             return math.log(2)
         if node.op is ops.power and (error := node.parents[0]) and error.op is ops.sub and None in error.parents:
-            targets = error.intact_values()[1 + error.parents.index(None)]
-            if type(targets) is np.ndarray and targets.size > 1:
-                return float(targets.var())
+            targets = error.values[1 + error.parents.index(None)]
+            if isinstance(targets, np.ndarray | np.generic):  # one target has no variance, so its own loss must do
+                return float(np.var(np.asarray(targets))) or float(np.mean(node.values[0]))
     return 0

@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import math
 import sys
 import textwrap
 from collections.abc import Iterator
@@ -52,7 +51,7 @@ class Report:
                 panel = picture.add_subplot(len(runs), 4, 4 * row + column, title=title, xlabel="step", yscale="log")
                 for depth, p in enumerate(layers):
                     # A log scale has no place for 0, so the line stops there.
-                    sizes = [getattr(sample.layers.get(p), measure, 0) or math.nan for sample in run.samples]
+                    sizes = [getattr(sample.layers.get(p), measure, 0) or float("nan") for sample in run.samples]
                     panel.plot(steps, sizes, color=colormaps["viridis"](depth / len(layers)), label=p.name)
             if layers:
                 panel.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, ncols=1 + len(layers) // 12)

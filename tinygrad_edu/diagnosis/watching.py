@@ -125,8 +125,10 @@ class Recorder(AnomalyWatcher):
         if key not in self.runs:
             if len(self.runs) == MOST_RUNS:
                 del self.runs[min(self.runs, key=lambda other: self.runs[other].steps)]
-            self.runs[key] = Run(key[0], loss, records.chance(nodes) or loss)
+            self.runs[key] = Run(key[0], loss, -math.inf)
         run = self.runs[key]
+        if run.steps < 10:  # one batch could be a lucky one
+            run.baseline = max(run.baseline, records.chance(nodes) or run.first_loss)
         run.has_rival |= run.steps > 0 and run is not self.latest and bool({*parameters} & {*self.latest.parameters})
         run.parameters, run.steps = parameters, run.steps + 1
         run.losses.append(loss)

@@ -1,5 +1,6 @@
 """The errors that callers tell apart, and help with wording them."""
 
+import functools
 import linecache
 import os
 import sys
@@ -53,10 +54,12 @@ def users_frame() -> tuple[FrameType, int]:
 def users_line() -> str:
     """The nearest line outside this package, as a traceback would show it."""
     frame, _ = users_frame()
-    return quote(frame.f_code.co_filename, frame.f_lineno)
+    return quote(frame.f_code.co_filename, frame.f_lineno, id(frame.f_code))
 
 
-def quote(path: str, number: int) -> str:
+@functools.lru_cache(1024)
+def quote(path: str, number: int, version: int = 0) -> str:
+    """A watcher asks at every op. `version` tells a file that was edited and run again from the old one."""
     return f'  File "{path}", line {number}\n    {linecache.getline(path, number).strip()}'.rstrip()
 
 
