@@ -71,7 +71,7 @@ class Recorder(AnomalyWatcher):
         is_training = leaves and not mode.recording and isinstance(loss, np.ndarray | np.generic) and loss.size == 1
         if not is_training:  # it is a part of a forward pass, or of a Jacobian
             return super().backward(run_pass, seeds, step)
-        run = self.latest = self.run_of(self.follow(leaves, nodes), nodes, loss.item())
+        run = self.latest = self.run_of(self.updated_records(leaves, nodes), nodes, loss.item())
         if len(run.losses) > run.steps // 20:  # samples thin out: a million steps leave about 250
             step = self.sample(run, nodes, step)
         gradients = super().backward(run_pass, seeds, step)
@@ -97,7 +97,7 @@ class Recorder(AnomalyWatcher):
 
         return measured
 
-    def follow(self, leaves: list[Any], nodes: list[Any]) -> list[Parameter]:
+    def updated_records(self, leaves: list[Any], nodes: list[Any]) -> list[Parameter]:
         """The record of each leaf, brought up to date."""
         # A loop may make its leaves anew at each step, as w = (w - lr * w.grad).detach().requires_grad_() does.
         for leaf, before in zip(leaves, self.latest.parameters, strict=False):
