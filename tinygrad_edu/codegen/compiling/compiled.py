@@ -13,10 +13,13 @@ from typing import Any
 from ...nn import Module
 from ...tensor.errors import quote, users_frame
 from ...tensor.modes import mode
-from .program import MISS, Builder, Program, as_a_replay_returns, awaits_backward, tensors_in
+from .inputs import Inputs
+from .program import MISS, Program
+from .reach import Way
 from .recording import Recorder
+from .results import as_a_replay_returns
 from .scouting import CannotReplay, Scout
-from .surroundings import Constants, Finding, Surroundings, Way, first_change
+from .surroundings import Constants, Finding, Surroundings, first_change
 
 MOST_PROGRAMS = 8
 MOST_FAILURES = 4  # traces in a row that changed the state which they had read
@@ -60,6 +63,7 @@ class Compiled:
         functools.update_wrapper(self, function, updated=())
         code = getattr(inspect.unwrap(function), "__code__", None)
         self._line = "" if code is None else quote(code.co_filename, code.co_firstlineno)
+        self._name = getattr(function, "__name__", "step")
         self._programs: list[Program] = []  # the latest to be used comes first
         self._scout, self._lock = Scout(), threading.Lock()
         self._findings: list[Finding] = []  # those of the latest program
@@ -106,16 +110,14 @@ class Compiled:
 
     def _trace(self, args: Any, kwargs: Any) -> Any:
         """Run the step for real, and build a program from that run if it is safe to."""
-        constants = Constants()
+        survey = functools.partial(Surroundings, self._scout, Constants(), self.__wrapped__, args, kwargs, self._line)
         try:
-            before = Surroundings(self._scout, constants, self.__wrapped__, args, kwargs, self._line)
+            inputs = Inputs(survey()) if self._scout.has_watched else None  # the first call only scouts
         except CannotReplay as reason:
             self._give_up(reason)
             return self.__wrapped__(*args, **kwargs)
 
-        # The first call only finds out what the step reads.
-        builder = Builder(before, constants) if self._scout.has_watched else None
-        recorder = Recorder(None) if builder is None else builder.recorder
+        recorder = Recorder(None) if inputs is None else inputs.recorder
         try:
             mode.watcher = recorder
             result = self._scout.watch(self.__wrapped__, args, kwargs)
@@ -125,41 +127,34 @@ class Compiled:
         try:
             if recorder.refusal is not None:
                 raise recorder.refusal
-            after = Surroundings(self._scout, constants, self.__wrapped__, args, kwargs, self._line)
+            after = survey()
             if self._scout.refusal is not None:
                 raise self._scout.refusal
-            given = {held.tensor for held in after.tensors}
-            if any(awaits_backward(tensor) for tensor in tensors_in(result)):
-                remedy = "Compile a whole step, with its backward(), or call it under no_grad."
-                raise CannotReplay("returns a tensor that is still waiting for backward()", self._line, remedy)
-            change = first_change(before.findings, after.findings, recorder.free)
-            if builder is None or change is not None:
-                self._note_failure(change)
-            else:
-                self._keep(builder.build(result, after, getattr(self, "__name__", "step")), builder)
+            untracked = as_a_replay_returns(result, after)
+            if inputs is not None:
+                self._build(inputs, after, result)
         except CannotReplay as reason:
             self._give_up(reason)
             return result
-        return as_a_replay_returns(result, given)
+        return untracked
 
-    def _note_failure(self, change: Way | None) -> None:
-        self._failures += 1
-        if self._failures >= MOST_FAILURES and change is not None:
-            raise CannotReplay(f"changes {change.label}", change.line, "Do that in the loop that calls the step.")
+    def _build(self, inputs: Inputs, after: Surroundings, result: Any) -> None:
+        free = inputs.recorder.free
+        change = first_change(inputs.before.findings, after.findings, free)
+        if change is not None:  # it may have happened just once, as when an optimizer sets up its state
+            self._failures += 1
+            if self._failures == MOST_FAILURES:
+                raise CannotReplay(f"changes {change.label}", change.line, "Do that in the loop that calls the step.")
+            return
 
-    def _keep(self, program: Program, builder: Builder) -> None:
-        self._programs = [program, *self._programs[: MOST_PROGRAMS - 1]]
-        earlier, self._findings = self._findings, builder.findings
-        self._failures, self._credit = 0, self._credit - 1
+        self._programs = [Program(inputs, after, result, self._name), *self._programs[: MOST_PROGRAMS - 1]]
+        self._failures = 0
+        self._credit -= 1
         if self._credit < 1:
-            change = first_change(earlier, self._findings, builder.recorder.free)
-            what = "its tensors' shapes keep" if change is None else f"{change.label} keeps"
+            change = first_change(self._findings, after.findings, free) or Way("", "a tensor's shape", self._line)
             remedy = "Pass a number that changes as a tensor, and keep to a few shapes."
-            self._warn(
-                f"would have to be traced too often, since {what} changing",
-                change.line if change else self._line,
-                remedy,
-            )
+            self._warn(f"needs a new trace too often, since {change.label} keeps changing", change.line, remedy)
+        self._findings = after.findings
 
     def _give_up(self, reason: CannotReplay) -> None:
         self._credit = -math.inf
@@ -168,6 +163,5 @@ class Compiled:
     def _warn(self, what: str, line: str, remedy: str) -> None:
         if not self._has_warned:
             self._has_warned = True
-            name = getattr(self, "__name__", "The step")
-            message = f"{name} {what}, so it runs at ordinary speed.\n{line}\n{remedy}"
+            message = f"{self._name} {what}, so it runs at ordinary speed.\n{line}\n{remedy}"
             warnings.warn(message, stacklevel=users_frame()[1])

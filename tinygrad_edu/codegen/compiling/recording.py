@@ -144,7 +144,7 @@ class Recorder(Trace, Watcher):
         found = self.surroundings
         if not self.is_following or found is None or id(table) not in found.variables:
             return function(table, key)
-        symbol, variable = self.input(table), found.variables[id(table)][0]
+        symbol, variable = self.input(table), found.variables[id(table)]
         self.tables[symbol.line] = variable
         if key not in found.scout.strings:  # else the user's code may read it too
             self.free.add(f"{variable}[{found.name_of(key)}]")

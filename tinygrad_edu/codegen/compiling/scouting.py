@@ -53,9 +53,8 @@ class Scout:
         self._seen: dict[Any, CodeType] = {}
         self._away = False  # in an import, a warning or the like
 
-    @property
-    def may_read_anything(self) -> bool:
-        return not ANY_ATTRIBUTE.isdisjoint(self.lines_of)
+    def may_read(self, attribute: str) -> bool:
+        return attribute in self.names or any(name in self.lines_of for name in ANY_ATTRIBUTE)
 
     def watch(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
         """Call a function, with Python telling us of each call and line, as it would tell a debugger."""
