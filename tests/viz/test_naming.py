@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 import tinygrad_edu as tg
 from tinygrad_edu import nn
@@ -78,3 +79,26 @@ def test_only_tensors_and_arrays_lend_their_names(seen):
     y = w * two
     node = y.grad_fn
     assert set(seen(tg.draw(y, nothing)).boxes) == {"w", "2", "y"} and node
+
+
+@pytest.mark.parametrize(
+    ("make", "name"),
+    [
+        (lambda X, y: 1 - y, "1 − y"),
+        (lambda X, y: X.T, "Xᵀ"),
+        (lambda X, y: y.float() / 255, "y/255"),
+        (lambda X, y: (X[1] > 0).float(), "X[1] > 0"),
+        (lambda X, y: nn.functional.one_hot(y, 3), "one_hot(y)"),
+    ],
+)
+def test_a_short_untracked_expression_appears_as_written(make, name, seen):
+    X, y, w = tg.randn(3, 3), tg.tensor([0, 1, 1]), tg.ones(3, requires_grad=True)
+    loss = (w * make(X, y)).sum()
+    assert tg.explain(loss)[-1].formula == name and name in seen(tg.draw(loss)).boxes
+
+
+def test_an_expression_is_dropped_once_it_is_no_longer_true():
+    y, w = tg.tensor([0.0, 1.0]), tg.ones(2, requires_grad=True)
+    loss = (w * (1 - y)).sum()
+    y += 1
+    assert tg.explain(loss)[-1].formula == "input1"

@@ -252,6 +252,8 @@ def test_the_end_names_the_first_nan_and_no_banner_comes_early(play):
     page = play(square.sqrt() + w.sum(), names={"x": x, "w": w, "square": square})
     press(page, "ArrowRight", 4)
     assert page.locator("[id*='-grad-alarm']").count() == page.locator("[id*='-grad-alarm'].unknown").count() == 2
+    legend = page.locator("[id^='a_graph']", has_text="grad = ")
+    assert legend.evaluate("legend => getComputedStyle(legend).opacity") == "0"
     press(page, "End")
     said = " ".join(page.inner_text("#explanation").split())
     assert "The first NaN gradient is that of x. It comes from the derivative of square = x·x, where x is 0." in said

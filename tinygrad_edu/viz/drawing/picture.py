@@ -60,7 +60,7 @@ def picture(parts: list[Part], root: Box | None, direction: str, rows: int, blan
     # Between single numbers, an arrow has room for the factor that it puts in the chain rule.
     factors = root is not None and all(part.face.is_scalar for part in parts)
     beside = {} if factors else _beside(arrows)
-    spine = {arrow for row in row_of.values() for arrow in _spine([a for a in arrows if row_of[a.end] is row])}
+    spine = {arrow for row in set(row_of.values()) for arrow in _spine([a for a in arrows if row_of[a.end] is row])}
     for n, arrow in enumerate(arrows):
         ends, style = [keys[arrow.start], keys[arrow.end]], _stroke(arrow, factors, blank)
         style["id"] = "-".join([*ends, str(n)])

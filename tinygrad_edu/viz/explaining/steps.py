@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...ops import Array, dense
+from ...tensor import history
 from ..numbers import grid
 from ..printing import Text
 from ..reading.boxes import Box
@@ -163,16 +164,8 @@ def _derivation(step: Step) -> list[Line]:
 
 def _is_only_way(step: Step) -> bool:
     """∂y/∂x stands for every path from x to y. If another operand of y is x, or came from x, this step is less."""
-    if step.branches == 1:
-        return True
-    waiting = [other for i, other in step.box.sources() if i != step.position]
-    seen = set()
-    while waiting and step.source not in seen:
-        box = waiting.pop()
-        if box not in seen:
-            seen.add(box)
-            waiting += [source for _, source in box.sources()]
-    return step.source not in seen
+    others = {other.node for i, other in step.box.sources() if i != step.position and other.node}
+    return step.branches == 1 or step.source.node not in history(others)
 
 
 def _remarks(step: Step) -> str:

@@ -58,13 +58,12 @@ def _backward(keys: dict[Part, str], root: Box, steps: list[Step]) -> list[dict[
 
 
 def _summary(root: Box, steps: list[Step]) -> list[Block]:
-    parameters = list(dict.fromkeys(step.source for step in reversed(steps) if not step.source.op))
+    used = dict.fromkeys(step.box for step in reversed(steps))
+    parameters = list(dict.fromkeys(each for box in used for _, each in box.sources() if each.kind == "parameter"))
     lines = [_gradient(root, box) for box in parameters[:MOST_PARAMETERS]]
-    title = "The parameters' gradients" + f", the first {len(lines)} of {len(parameters):,}" * (
-        len(lines) < len(parameters)
-    )
+    only = f", the first {len(lines)} of {len(parameters):,}" if len(lines) < len(parameters) else ""
     remedy = [Block(REMEDY.format("draw"), [])] if any(step.total is None for step in steps) else []
-    return [*remedy, Block(title, lines), *ending(steps)]
+    return [*remedy, Block(f"The parameters' gradients{only}", lines), *ending(steps)]
 
 
 def _subject(part: Part) -> str:

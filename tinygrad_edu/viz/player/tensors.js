@@ -39,8 +39,13 @@ function heatMap(title, shape, packed) {
   const rowDim = Math.max(shape.length - 2, 0);
   const columnDim = rowDim + 1; // a vector has no such dim, and stands upright
 
-  const inputs = shape.map((length, dim) =>
-    element("input", { type: "number", min: 0, max: length - 1, value: 0, ariaLabel: `Index in dim ${dim}` }));
+  const inputs = shape.map((length, dim) => element("input", {
+    type: "number",
+    min: 0,
+    max: length - 1,
+    ariaLabel: `Index in dim ${dim}`,
+    style: `width: ${String(length).length + 4.5}ch`,
+  }));
   const reading = element("output");
   const table = element("table", { tabIndex: 0 });
   figure.append(element("p", {}, ...(shape.length ? ["[", ...inputs, "] = "] : []), reading));

@@ -8,7 +8,7 @@ const svg = frame.querySelector("svg");
 svg.removeAttribute("style");
 
 const MARGIN = 12;
-const READABLE = 0.8; // the scale at which a box's text is as large as the panel's smallest
+const READABLE = 0.9; // the scale at which a box's text is as large as the panel's smallest
 const view = { x: 0, y: 0, scale: 1 };
 let chosenScale = 1; // the view may zoom out to show an op's operands, and then comes back to this
 
@@ -55,7 +55,7 @@ function fit(least = 0.001) {
 
 // Show all of a picture if that can be read, and otherwise start zoomed in.
 function fitIfReadable() {
-  fit(scaleToFit(whole) < 0.55 ? READABLE : 0);
+  fit(scaleToFit(whole) < 0.62 ? READABLE : 0);
 }
 
 function around(nodes) {

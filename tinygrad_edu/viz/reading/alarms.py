@@ -57,11 +57,8 @@ def _fault(size: float) -> str:
 
 
 def _first(faults: dict[Box, str]) -> dict[str, Box]:
-    first: dict[str, Box] = {}
-    for box, fault in faults.items():
-        if fault:
-            first.setdefault(fault, box)
-    return first
+    found = {fault: next((box for box in faults if faults[box] == fault), None) for fault in ("inf", "NaN")}
+    return {fault: box for fault, box in found.items() if box}
 
 
 def _harmful_values(boxes: list[Box]) -> dict[Box, str]:

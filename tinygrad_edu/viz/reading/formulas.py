@@ -24,15 +24,9 @@ OPERATORS = {
     ops.power: ("{}^{}", POWER, (ATOM, ATOM)),
     ops.detach: ("{}.detach()", ATOM, (ATOM,)),
 }
-COMPARISONS = {
-    ops.less: "<",
-    ops.less_equal: "≤",
-    ops.greater: ">",
-    ops.greater_equal: "≥",
-    ops.equal: "==",
-    ops.not_equal: "≠",
-}
-OPERATORS |= {op: (f"{{}} {sign} {{}}", COMPARISON, (SUM, SUM)) for op, sign in COMPARISONS.items()}
+COMPARISONS = ops.less, ops.less_equal, ops.greater, ops.greater_equal, ops.equal, ops.not_equal
+for op, sign in zip(COMPARISONS, ("<", "≤", ">", "≥", "==", "≠"), strict=True):
+    OPERATORS[op] = f"{{}} {sign} {{}}", COMPARISON, (SUM, SUM)
 
 
 def enclosed(box: Box, binding: int = ATOM) -> str:
