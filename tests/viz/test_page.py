@@ -273,9 +273,13 @@ def test_the_end_says_which_gradients_are_unknown(play):
 
 def test_the_player_runs_inside_a_notebooks_page(browser, neuron):
     page = browser.new_page()
-    page.set_content(tg.draw(neuron["L"], play=True)._repr_mimebundle_()["text/html"])
+    output = tg.draw(neuron["L"], play=True)._repr_mimebundle_()["text/html"]
+    page.set_content(f"<div hidden>{output}</div>")  # as in a tab that is not in front
+    page.evaluate("document.querySelector('div').hidden = false")
+    page.frame_locator("iframe").get_by_text("Start · 1 of 13").wait_for()
     page.frame_locator("iframe").locator("#next").click()
     assert page.frame_locator("iframe").locator("#status").inner_text() == "Forward · 2 of 13"
+    assert page.frame_locator("iframe").locator(".current").bounding_box()["height"] > 40
     page.close()
 
 

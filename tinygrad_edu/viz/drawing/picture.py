@@ -120,8 +120,8 @@ def _place(graph: Any, parts: list[Part], keys: dict[Part, str], blank: str | No
     for frame, members in inside.items():
         ink, line, style = (COLOURS["module"][1], "#8fcdb8", "filled") if frame.module else (GREY, GREY, "dashed")
         cluster = graphviz.Digraph(f"cluster_{keys[members[0]]}_{depth}")
-        cluster.attr(label=f"<{text(frame.title, ink, 12, bold=True)}>", labeljust="l", labelloc="t", margin="8")
-        cluster.attr(style=f"rounded,{style}", color=line, fillcolor=("#f3faf7", WHITE)[depth % 2])
+        cluster.attr(label=f"<{text(frame.title, ink, 12, bold=True)}>", labeljust="l" if down else "c", labelloc="t")
+        cluster.attr(margin="8", style=f"rounded,{style}", color=line, fillcolor=("#f3faf7", WHITE)[depth % 2])
         _place(cluster, members, keys, blank, down, depth + 1)
         first = members[0]  # a leaf, if the frame has any, and that takes the strut's place
         if down and first.face.op and len(first.frames) == depth + 1:

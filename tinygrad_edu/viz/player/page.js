@@ -123,7 +123,7 @@ const stepInAddress = () => (parseInt(location.hash.slice(1)) || 1) - 1;
 addEventListener("hashchange", () => go(stepInAddress()));
 let frameWidth = frame.clientWidth;
 addEventListener("resize", () => {
-  if (frame.clientWidth === frameWidth) return; // a phone's keyboard changes only the height
+  if (!frame.clientWidth || frame.clientWidth === frameWidth) return; // a phone's keyboard changes only the height
   frameWidth = frame.clientWidth;
   fitIfReadable();
   show(position);

@@ -6,6 +6,8 @@ const clamp = (x, low, high) => Math.max(low, Math.min(x, high));
 const frame = document.querySelector("main");
 const svg = frame.querySelector("svg");
 svg.removeAttribute("style");
+// A notebook may load the page while it is hidden, and then nothing can be measured yet.
+if (!frame.clientWidth) await new Promise((shown) => new ResizeObserver(() => frame.clientWidth && shown()).observe(frame));
 
 const MARGIN = 12;
 const READABLE = 0.9; // the scale at which a box's text is as large as the panel's smallest
