@@ -72,12 +72,13 @@ show(tg.derive(J))
 # %%
 
 
+@tg.compile  # it changes no result, and makes the step faster. Lesson 15 shows how.
 def step(model, optimizer, X, y):
     loss = F.cross_entropy(model(X), y)
     optimizer.zero_grad()
     loss.backward()
     optimizer.step()
-    return loss.item()
+    return loss
 
 
 spirals = tg.datasets.spirals()
@@ -147,7 +148,7 @@ print(f"After a few steps on the same batches, the two versions' weights differ 
 # %%
 losses, accuracies = [], []
 for _ in progress(args.epochs):
-    losses.append(sum(step(model, optimizer, X, y) for X, y in batches) / len(batches))
+    losses.append(sum(step(model, optimizer, X, y).item() for X, y in batches) / len(batches))
     accuracies.append(accuracy(model, test))
 result = report_accuracy(accuracies)
 

@@ -84,18 +84,26 @@ print(f"The gradients differ by {gap:.1e}")
 # %%
 untrained = copy.deepcopy(model)
 optimizer = sequences.OPTIMIZERS[args.optimizer](model.parameters(), lr=args.lr)
+
+
+@tg.compile
+def step(X, Y, state):
+    scores, state = model(X, state)
+    loss = nn.functional.cross_entropy(scores.flatten(0, 1), Y.flatten())
+    optimizer.zero_grad()
+    loss.backward()
+    norm = nn.utils.clip_grad_norm_(model.parameters(), args.clip)  # clipping
+    optimizer.step()
+    return loss, norm, state.detach()  # truncation
+
+
 perplexities, norms = {"training": [], "held out": []}, []
 for _ in progress(args.epochs):
     state, losses = None, []
     for X, Y in data.batches():
-        scores, state = model(X, state)
-        loss = nn.functional.cross_entropy(scores.flatten(0, 1), Y.flatten())
-        optimizer.zero_grad()
-        loss.backward()
-        norms.append(nn.utils.clip_grad_norm_(model.parameters(), args.clip).item())
-        optimizer.step()
-        state = state.detach() if data.consecutive else None
+        loss, norm, state = step(X, Y, state if data.consecutive else None)
         losses.append(loss.item())
+        norms.append(norm.item())
     perplexities["training"].append(tg.tensor(losses).mean().exp().item())
     perplexities["held out"].append(data.perplexity(model))
 clipped = sum(norm > args.clip for norm in norms)

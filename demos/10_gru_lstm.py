@@ -94,20 +94,25 @@ recallers = {
     "LSTM, gate open": recaller(nn.LSTM, gate_bias=4),
     "GRU, gate open": recaller(nn.GRU, gate_bias=4),
 }
+
+
+@tg.compile
+def recall_step(model, optimizer, X):
+    scores, _ = model(X)
+    loss = nn.functional.cross_entropy(scores[:, -1], X[:, 0])
+    optimizer.zero_grad()
+    loss.backward()
+    nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+    optimizer.step()
+    return loss
+
+
 unseen = rows(500)
 reach, recall, recalled = {}, {}, {}
 for name, model in recallers.items():
     reach[name] = sequences.gradient_by_distance(model, unseen[:32], unseen[:32, 0])
     optimizer = tg.optim.Adam(model.parameters(), lr=0.02)
-    recall[name] = []
-    for _ in progress(args.recall_steps, name):
-        X = rows(64)
-        loss = nn.functional.cross_entropy(model(X)[0][:, -1], X[:, 0])
-        optimizer.zero_grad()
-        loss.backward()
-        nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-        optimizer.step()
-        recall[name].append(loss.item())
+    recall[name] = [recall_step(model, optimizer, rows(64)).item() for _ in progress(args.recall_steps, name)]
     recalled[name] = (model(unseen)[0][:, -1].argmax(1) == unseen[:, 0]).float().mean().item()
     print(f"{name}: {reach[name][-1]:.0e} of the gradient gets back at first. It recalls {recalled[name]:.0%}.")
 
@@ -124,7 +129,19 @@ lesson.show(figure, "memory")
 # Now we train the three layers on lesson 8's text, with lesson 8's loop, and compare them with the best n-gram
 # model.
 
+
 # %%
+@tg.compile
+def step(model, optimizer, X, Y, state):
+    scores, state = model(X, state)
+    optimizer.zero_grad()
+    nn.functional.cross_entropy(scores.flatten(0, 1), Y.flatten()).backward()
+    nn.utils.clip_grad_norm_(model.parameters(), args.clip)
+    optimizer.step()
+    is_pair = isinstance(state, tuple)  # as an LSTM's is
+    return tuple(part.detach() for part in state) if is_pair else state.detach()
+
+
 perplexities, baseline = {}, data.best_ngram()
 for name in args.layers:
     tg.manual_seed(args.seed)
@@ -134,12 +151,7 @@ for name in args.layers:
     for _ in progress(args.epochs, name):
         state = None
         for X, Y in data.batches():
-            scores, state = model(X, state if data.consecutive else None)
-            optimizer.zero_grad()
-            nn.functional.cross_entropy(scores.flatten(0, 1), Y.flatten()).backward()
-            nn.utils.clip_grad_norm_(model.parameters(), args.clip)
-            optimizer.step()
-            state = tuple(part.detach() for part in state) if name == "LSTM" else state.detach()
+            state = step(model, optimizer, X, Y, state if data.consecutive else None)
         perplexities[name].append(data.perplexity(model))
     sequences.compare(name, perplexities[name][-1], baseline)
     written = lesson.attempt(text.generate, model, data.vocabulary, data.text[:1], 70, temperature=0.7)

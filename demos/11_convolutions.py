@@ -139,13 +139,20 @@ print(f"{sum(p.numel() for p in model.parameters()):,} parameters")
 
 batches = tg.utils.data.DataLoader(tg.utils.data.TensorDataset(*train), args.batch_size, shuffle=True)
 optimizer = tg.optim.SGD(model.parameters(), lr=args.lr)
+
+
+@tg.compile
+def step(X, y):
+    optimizer.zero_grad()
+    F.cross_entropy(model(X), y).backward()
+    optimizer.step()
+
+
 accuracies = []
 for _ in progress(args.epochs):
     model.train()
     for X, y in batches:
-        optimizer.zero_grad()
-        F.cross_entropy(model(X), y).backward()
-        optimizer.step()
+        step(X, y)
     model.eval()  # batch normalisation now uses the averages that it kept, not each batch's own
     accuracies.append(accuracy(model, test))
 result = report_accuracy(accuracies)

@@ -152,6 +152,7 @@ optimizer = sequences.OPTIMIZERS[args.optimizer](model.parameters(), lr=args.lr)
 schedule = tg.optim.lr_scheduler.CosineAnnealingLR(optimizer, args.epochs)  # shorter steps towards the end
 
 
+@tg.compile
 def step(X, Y):
     loss = F.cross_entropy(model(X).flatten(0, 1), Y.flatten())
     optimizer.zero_grad()

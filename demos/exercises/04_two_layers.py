@@ -24,7 +24,7 @@ from marking import todo
 
 # %%
 def forward(p, X):
-    """p holds "W1", "b1", "W2" and "b2"."""
+    W1, b1, W2, b2 = p["W1"], p["b1"], p["W2"], p["b2"]
     A1 = todo()
     Z2 = todo()
     return A1, Z2
@@ -42,6 +42,7 @@ checks.forward(forward)
 # %%
 def backward(p, X, Y):
     A1, Z2 = forward(p, X)
+    W2 = p["W2"]
     dZ2 = todo()
     dW2 = todo()
     db2 = todo()

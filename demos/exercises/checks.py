@@ -204,7 +204,8 @@ def backward(answer):
         Z1 = X @ W1 + b1
         A1 = np.tanh(Z1)
         Z2 = A1 @ W2 + b2
-        return np.sum((Z2 - Y) ** 2) / len(X)
+        J = np.sum((Z2 - Y) ** 2) / len(X)
+        return J
 
     require_gradients(loss, parameters, answer(_copy(parameters), X.copy(), Y.copy()))
 
@@ -227,9 +228,10 @@ def training(train):
 
 
 def _states(p, xs):
+    Wx, Wh, b = p.values()
     hs = [np.zeros(3)]
-    for x in xs:
-        hs.append(np.tanh(x @ p["Wx"] + hs[-1] @ p["Wh"] + p["b"]))
+    for t in range(len(xs)):
+        hs.append(np.tanh(xs[t] @ Wx + hs[t] @ Wh + b))
     return hs
 
 

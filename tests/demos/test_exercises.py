@@ -88,7 +88,7 @@ SLIPS = [
     (3, "cross_entropy", "Z - np.log(np.exp(Z).sum(axis=1, keepdims=True))", "np.log(softmax(Z))", "log of softmax"),
     (3, "cross_entropy", "[np.arange(len(Z)), labels]", "[:, labels]", "whole columns"),
     (3, "cross_entropy_gradient", "one_hot) / len(Z)", "one_hot)", "divide by the number of rows"),
-    (4, "forward", 'A1 @ p["W2"] + p["b2"]', 'np.tanh(A1 @ p["W2"] + p["b2"])', "no tanh"),
+    (4, "forward", "A1 @ W2 + b2  #", "np.tanh(A1 @ W2 + b2)  #", "no tanh"),
     (4, "backward", "dA1 * (1 - A1**2)", "dA1", "W1 and b1 are wrong.*tanh"),
     (4, "backward", "dZ2.sum(axis=0)", "dZ2", "b2 has shape"),
     (4, "backward", '"b1": db1, ', "", "no gradient for b1"),

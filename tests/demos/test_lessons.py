@@ -7,6 +7,8 @@ import pytest
 
 import tinygrad_edu as tg
 
+pytestmark = pytest.mark.filterwarnings("error:.*runs at ordinary speed")  # every compiled step is replayed
+
 SMALL = "--hidden", 32, "--batch-size", 16, "--steps", 16, "--lr", 0.02
 # After x comes the letter that was before it, which a bigram model cannot know.
 RIDDLE = "春x春，秋x秋。\n𠀀x𠀀，春x春。\n" * 60
@@ -155,6 +157,19 @@ def test_attention(run_lesson, riddle):
     assert ran.reversal_map[:, 0, 8:].mean(0).argmax(1).tolist() == [7, 6, 5, 4, 3, 2, 1, 0]
     assert ran.result < bigram(ran.data) and ran.maps[0].triu(1).sum() == 0
     assert ran.pictures == {"head", "reversal", "training", "maps"}
+
+
+def test_from_graph_to_program(run_lesson):
+    ran = run_lesson(15, "--rounds", 1)
+    assert ran.derived_gap < 1e-6 and max(ran.gaps) < 1e-6 and len(ran.times) == len(ran.ALL) + 2
+    assert ran.PASSES == ran.ALL  # it has put them back
+    # A call that each pass is there to save, and how often it is made before and after.
+    calls = "exp", "multiply", "subtract", "add", ".sum", "matmul"
+    counts = [
+        [text.count(f"{call}(") for text in pair] for call, pair in zip(calls, ran.programs.values(), strict=True)
+    ]
+    assert all(after < before for before, after in counts), counts
+    assert ran.pictures == {"graph", "times"}
 
 
 def test_help_begins_with_the_introduction(run_lesson, capsys):

@@ -23,6 +23,7 @@ TINY = {
     "12": "--steps 11",
     "13": "--steps 3",
     "14": f"{TEXT} --reversal-steps 1 --heads 1 --steps 8",
+    "15": "--rounds 1",
 }
 
 

@@ -24,9 +24,9 @@ from marking import todo
 
 # %%
 def forward(p, X):
-    """p holds "W1", "b1", "W2" and "b2"."""
-    A1 = np.tanh(X @ p["W1"] + p["b1"])  # answer
-    Z2 = A1 @ p["W2"] + p["b2"]  # answer
+    W1, b1, W2, b2 = p["W1"], p["b1"], p["W2"], p["b2"]
+    A1 = np.tanh(X @ W1 + b1)  # answer
+    Z2 = A1 @ W2 + b2  # answer
     return A1, Z2
 
 
@@ -42,10 +42,11 @@ checks.forward(forward)
 # %%
 def backward(p, X, Y):
     A1, Z2 = forward(p, X)
+    W2 = p["W2"]
     dZ2 = 2 * (Z2 - Y) / len(X)  # answer
     dW2 = A1.T @ dZ2  # answer
     db2 = dZ2.sum(axis=0)  # answer
-    dA1 = dZ2 @ p["W2"].T  # answer
+    dA1 = dZ2 @ W2.T  # answer
     dZ1 = dA1 * (1 - A1**2)  # answer
     dW1 = X.T @ dZ1  # answer
     db1 = dZ1.sum(axis=0)  # answer

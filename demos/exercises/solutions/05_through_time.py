@@ -24,10 +24,10 @@ from marking import todo
 
 # %%
 def states(p, xs):
-    """p holds "Wx", "Wh" and "b"."""
-    hs = [np.zeros(len(p["b"]))]
+    Wx, Wh, b = p["Wx"], p["Wh"], p["b"]
+    hs = [np.zeros(len(b))]
     for t in range(len(xs)):
-        h = np.tanh(xs[t] @ p["Wx"] + hs[t] @ p["Wh"] + p["b"])  # answer
+        h = np.tanh(xs[t] @ Wx + hs[t] @ Wh + b)  # answer
         hs.append(h)
     return hs
 
@@ -43,8 +43,9 @@ checks.states(states)
 
 # %%
 def gradients(p, xs, targets):
+    Wx, Wh, b = p["Wx"], p["Wh"], p["b"]
     hs = states(p, xs)
-    dWx, dWh, db = np.zeros_like(p["Wx"]), np.zeros_like(p["Wh"]), np.zeros_like(p["b"])
+    dWx, dWh, db = np.zeros_like(Wx), np.zeros_like(Wh), np.zeros_like(b)
     from_later = np.zeros_like(hs[0])  # what the later steps send back to hs[t + 1]
     for t in reversed(range(len(xs))):
         dh = hs[t + 1] - targets[t] + from_later  # answer
@@ -52,7 +53,7 @@ def gradients(p, xs, targets):
         dWx = dWx + np.outer(xs[t], dz)  # answer
         dWh = dWh + np.outer(hs[t], dz)  # answer
         db = db + dz  # answer
-        from_later = dz @ p["Wh"].T  # answer
+        from_later = dz @ Wh.T  # answer
     return {"Wx": dWx, "Wh": dWh, "b": db}
 
 
