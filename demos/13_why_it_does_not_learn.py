@@ -49,14 +49,14 @@ def train(name, model, lr=0.3, zero_grad=True, brightness=1):
 
 
 train("healthy", network())
+if lesson.is_script:  # a notebook shows each report's picture by itself
+    reports["healthy"].save(lesson.path("healthy"))
 
 # %% [markdown]
 # Learn what health looks like. The loss starts at log 10 = 2.3, which is a blind guess among ten digits, and
 # falls. The layers' activations and gradients are of like sizes, and each update moves the weights by a small
 # share of their size.
 
-# %%
-lesson.show(reports["healthy"], "healthy")
 
 # %% [markdown]
 # ## A forgotten zero_grad
@@ -104,7 +104,8 @@ train("equal weights", model)
 
 # %%
 train("eight sigmoid layers", network(nn.Sigmoid, hidden_layers=8))
-lesson.show(reports["eight sigmoid layers"], "vanishing")
+if lesson.is_script:
+    reports["eight sigmoid layers"].save(lesson.path("vanishing"))
 
 # %% [markdown]
 # ## The loss alone would not have told you

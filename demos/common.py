@@ -73,9 +73,8 @@ class Lesson(argparse.ArgumentParser):
         return path
 
     def show(self, figure, name):
-        """Save or display a plot, or a diagnosis."""
         if self.is_script:
-            self.path(name).write_bytes(figure._repr_png_())
+            figure.savefig(self.path(name))
         else:
             show(figure)
 

@@ -164,7 +164,7 @@ def test_from_graph_to_program(run_lesson):
     assert ran.derived_gap < 1e-6 and max(ran.gaps) < 1e-6 and len(ran.times) == len(ran.ALL) + 2
     assert ran.PASSES == ran.ALL  # it has put them back
     # A call that each pass is there to save, and how often it is made before and after.
-    calls = "exp", "multiply", "subtract", "add", ".sum", "matmul"
+    calls = "exp", "multiply", "subtract", "add", ".sum", "power"
     counts = [
         [text.count(f"{call}(") for text in pair] for call, pair in zip(calls, ran.programs.values(), strict=True)
     ]

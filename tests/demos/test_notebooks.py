@@ -52,7 +52,8 @@ def test_a_lesson_shows_its_pictures_inline(execute, lesson):
     outputs = execute(source.replace("lesson.start()", f"lesson.start(*{options})"))
     shown = [output.data for output in outputs if "data" in output]
     pictures = [data for data in shown if "image/png" in data or "<svg" in "".join(data.values())]
-    assert len(pictures) == len(re.findall(r"lesson\.(?:path|show)\(", source))
+    drawn = re.findall(r"^(?:tg\.draw|lesson\.show|train)\(", source, re.MULTILINE)  # `train` shows a diagnosis
+    assert len(pictures) == len(drawn) > 0
     assert [data for data in shown if list(data) == ["text/plain"]] == []  # no stray repr
     assert [output.text for output in outputs if output.get("name") == "stderr"] == []
     assert list(execute.folder.glob("output")) == []
