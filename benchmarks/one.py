@@ -1,5 +1,6 @@
-"""Time one peer on one problem, and print the result: one.py PEER PROBLEM SCALE SECONDS REFERENCE."""
+"""Time one peer on one problem, and print the result: one.py PEER PROBLEM SCALE SECONDS REFERENCE OPTIMIZER."""
 
+import functools
 import importlib
 import json
 import sys
@@ -12,10 +13,14 @@ from problems import problem
 from timing import times
 
 
-def measure(peer, name, scale, seconds, reference):
+def measure(peer, name, scale, seconds, reference, optimizer="SGD"):
     """The first peer to come saves its loss and gradients. Any other is timed only if it equals them."""
     module, package = PEERS[peer]
     build, timed = importlib.import_module(f"peers.{module}").build, problem(name, float(scale))
+    if optimizer != "SGD":
+        if module not in ("eager", "compiled"):
+            return []
+        build = functools.partial(build, optimizer=optimizer)
     # In float32, rounding can tip a near tie in pooling, and send a gradient to another pixel.
     checked = replace(timed, dtype="float64") if timed.example else timed
     built = build(checked, importlib.import_module(package))
@@ -34,6 +39,7 @@ def measure(peer, name, scale, seconds, reference):
             sys.exit(f"{peer} does not compute the same loss and gradients on {name}, so it is not timed.")
     if checked is not timed:
         step, _ = build(timed, importlib.import_module(package))
+        step(), step()
     return times(step, float(seconds))
 
 

@@ -20,6 +20,7 @@ from timing import in_own_process, times
 OURS = "tinygrad_edu"
 PACKAGES = [OURS, *["torch"] * bool(importlib.util.find_spec("torch"))]
 
+DIGITS_FILE = str(Path(importlib.util.find_spec(OURS).origin).with_name("datasets") / "digits.csv")
 DIGITS = """
 import resource, numpy as np, {package} as T
 table = np.loadtxt({path!r}, delimiter=",", skiprows=1, dtype="float32")
@@ -162,10 +163,9 @@ def print_table(*rows):
 
 
 def main():
-    digits = str(Path(importlib.util.find_spec(OURS).origin).with_name("datasets") / "digits.csv")
     columns = []
     for package in PACKAGES:
-        seconds, megabytes = process(DIGITS.format(package=package, path=digits))
+        seconds, megabytes = process(DIGITS.format(package=package, path=DIGITS_FILE))
         column = {"train the digits MLP, whole process, ms": seconds * 1e3, "its peak memory, MiB": megabytes}
         column["import, beyond NumPy, ms"] = process(IMPORT.format(package=package))[1]
         columns.append(

@@ -18,6 +18,7 @@ def measure(monkeypatch, tmp_path):
 def test_hand_derived_gradients_equal_ours(measure, name):
     assert measure("tinygrad_edu", name)
     assert measure("NumPy by hand", name)
+    assert measure("compiled", name)
 
 
 def test_a_peer_that_differs_is_not_timed(measure, monkeypatch):
