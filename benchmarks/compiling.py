@@ -1,5 +1,6 @@
 """What compiling costs: the time to build a program, peak memory, and a whole process beside JAX's."""
 
+import gc
 import importlib.util
 import statistics
 import time
@@ -70,14 +71,16 @@ def build_time(problem):
 
 
 def peak_memory(peer, problem):
-    """Over five calls, tracing included, and beyond the weights and the data."""
-    step = peer.build(problem, tg)[0]
+    """The MiB beyond the weights and the data: in the first two calls, and in later ones with what those left."""
+    step, peaks = peer.build(problem, tg)[0], []
     tracemalloc.start()
-    for _ in range(5):
-        step()
-    peak = tracemalloc.get_traced_memory()[1]
+    for _ in range(2):
+        step(), step()
+        peaks.append(tracemalloc.get_traced_memory()[1] / 2**20)
+        gc.collect()
+        tracemalloc.reset_peak()
     tracemalloc.stop()
-    return peak / 2**20
+    return peaks
 
 
 def main():
@@ -98,9 +101,11 @@ def main():
     rows = []
     for problem in problems:
         seconds, plain = build_time(problem)
-        peaks = [f"{peak_memory(peer, problem):.1f}" for peer in (eager, compiled)]
+        peaks = [f"{peak:.2f}" for peak in [peak_memory(eager, problem)[1], *peak_memory(compiled, problem)]]
         rows.append([problem.title, f"{seconds * 1e3:,.0f}", f"{seconds / plain:.0f}", *peaks])
-    print_table(["Step", "build, ms", "build, in ordinary steps", "peak MiB, ordinary", "peak MiB, compiled"], *rows)
+    print_table(
+        ["Step", "build, ms", "build, in ordinary steps", "peak MiB, ordinary", "while building", "replaying"], *rows
+    )
 
     programs = {"tinygrad_edu, compiled": OURS} | ({"JAX jit": JAX} if importlib.util.find_spec("jax") else {})
     runs = {name: process(START.format(path=DIGITS_FILE) + code + LOOP) for name, code in programs.items()}

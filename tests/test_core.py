@@ -77,7 +77,7 @@ def loss_and_weight():
 
 def test_backward_runs_the_core():
     called = core_functions_run_by(lambda: loss_and_weight()[0].backward())
-    assert {"_apply", "_seed", "history", "walk", "chain_rule", "undo_broadcast", "add", "fill_grads"} <= called
+    assert {"_apply", "_seed", "history", "walk", "chain_rule", "undo_broadcast", "add_share", "fill_grads"} <= called
 
 
 def with_anomaly_detection(loss, w):
@@ -89,7 +89,7 @@ def with_anomaly_detection(loss, w):
     "use", [tg.autograd.grad, lambda loss, w: tg.draw(loss), lambda loss, w: tg.explain(loss), with_anomaly_detection]
 )
 def test_there_is_one_walk(use):
-    assert {"walk", "chain_rule", "add"} <= core_functions_run_by(lambda: use(*loss_and_weight()))
+    assert {"walk", "chain_rule", "add_share"} <= core_functions_run_by(lambda: use(*loss_and_weight()))
 
 
 def test_the_core_refuses_to_start_from_several_numbers():

@@ -42,20 +42,22 @@ class Op:
     `forward(*inputs, **options)` computes the output. Options are settings, such as an axis.
 
     `rules` is a list with one `rule(grad, out, *inputs, **options)` for each input. A rule is one
-    step of the chain rule. It is given `grad`, the gradient of the output, and returns `grad` times
-    the derivative of the output with respect to its own input. For out = x³ the rule is
+    step of the chain rule. It is given `grad`, the gradient of the output, and works out what that
+    means for its own input. For an op that treats each element alone, that is `grad` times the
+    derivative. The derivative of exp is its own output, so its rule is
 
-        lambda grad, out, x: grad * 3 * x**2
+        lambda grad, out, x: grad * out
 
-    Where the inputs share work, `rules` may be a single function that returns a list of all their
-    gradients. For an op with no derivative, such as a comparison, it is None.
+    There are three rarer forms. An input that is never tracked, such as an index, has None for its
+    rule. An op with no derivative, such as a comparison, has None for the whole list. And an op such
+    as "join these arrays" may have one function for all its inputs, which returns a list.
     """
 
     name: str
     forward: Callable[..., Array]
     rules: Sequence[Rule | None] | Rule | None
 
-    # Nothing in this file reads the other fields. They are for pictures, and for tg.Tensor.
+    # Skip the fields below at a first reading. They are for pictures, and for the subclass.
     formula: Sequence[str] | str = ""  # each derivative as a reader would write it, with y for the output
     _: KW_ONLY  # the fields below must be passed by name
     integers: bool = False  # integer inputs stay integers, rather than becoming floats
@@ -64,7 +66,7 @@ class Op:
     def __call__(self, *inputs: Any, **options: Any) -> Any:
         """If any input is a tensor, let it apply the op. On bare arrays, just compute."""
         for value in inputs:
-            if hasattr(value, "_apply"):
+            if hasattr(value, "_apply"):  # a Tensor, or anything else that wants to see ops
                 return value._apply(self, inputs, options)
         return self.forward(*inputs, **options)
 
@@ -124,25 +126,27 @@ class Node:
         self.op = op
         self.values = values  # [output, first input, second input, ...], which the rules will need
         self.options = options
-        self.parents = parents  # for each input its node, or None if that input was not tracked
+        self.parents = parents  # None stands for an input that was not tracked
         self.time = next(clock)
-        # The tensor points at its node. If the node pointed back, each would keep the other alive.
-        # So the handle is a weak reference: calling it gives the tensor, or None once that is gone.
+        # The node needs its tensor only to fill in `.grad`, and should not stop Python from freeing
+        # a tensor that you have dropped. So `handle` is a weak reference: calling it gives the
+        # tensor, or None once that is gone.
         self.handle = handle
 
     def tensor(self) -> Any:
         """The tensor that this node stands for, or None if the program no longer has it."""
         tensor = self.handle()
-        if tensor is not None and tensor._node is self:
+        if tensor is not None and tensor._node is self:  # in the subclass, `x += y` gives x a newer node
             return tensor
         return None
 
     def undo_broadcast(self, grad: Array, shape: tuple[int, ...]) -> Array:
-        """Sum a gradient down to the shape of its input.
+        """Sum a gradient down to the shape of its input. `chain_rule`, in part 3, calls this.
 
         To add a bias of shape (3,) to a matrix of shape (5, 3), NumPy broadcasts: it uses the bias
-        again for each of the 5 rows. What is used 5 times gets the sum of 5 gradients. NumPy may add
-        axes at the front, as it does here, or stretch an axis of size 1.
+        again for each of the 5 rows. What is used 5 times gets the sum of 5 gradients. There NumPy
+        added an axis at the front. It may also stretch an axis of size 1: a bias of shape (5, 1) is
+        used for each of the 3 columns, so its gradient is summed along axis 1.
         """
         todo()
 
@@ -161,18 +165,18 @@ class Tensor:
     """An array that remembers how it was computed."""
 
     _node_type: Any = Node  # a subclass may record a richer kind of node
-    _node: Any = None
-    grad: Any = None
+    _node: Any = None  # until it is tracked
+    grad: Any = None  # until backward() fills it in
 
     def __init__(self, data: Any, requires_grad: bool = False) -> None:
         self._array: Array = np.array(data, dtype=float)
         if requires_grad:
-            self._node = Node(None, [], {}, [], weakref.ref(self))
+            self._node = Node(op=None, values=[], options={}, parents=[], handle=weakref.ref(self))
 
     def _apply(self, op: Op, inputs: Sequence[Any], options: dict[str, Any]) -> Any:
         """Run an op, and record the call if any input is tracked. Every op on a tensor comes through here.
 
-        `self` is one of the inputs, and it plays no other part.
+        `self` is just one of the inputs. The two steps are methods so that the subclass can extend them.
         """
         todo()
 
@@ -185,18 +189,22 @@ class Tensor:
         todo()
 
     def backward(self) -> None:
-        """Add the gradient of this tensor, the loss, to the `.grad` of every tracked tensor that it came from."""
+        """Take this tensor as the loss. It, and every tracked tensor that it came from, gets its gradient."""
         if self._node is None or self._array.size != 1:
             raise RuntimeError("backward() starts from a tracked tensor that holds one number.")
-        fill_grads(BackwardPass({self._node: self._seed()}).walk())
+        backward_pass = BackwardPass({self._node: self._seed()})
+        fill_grads(backward_pass.walk())
 
     def _seed(self) -> Array:
         """The gradient that a backward pass starts from. The derivative of the loss with respect to itself is 1."""
         return np.ones(self._array.shape, self._array.dtype)
 
     def _add_to_grad(self, grad: Array) -> None:
-        """Each pass adds to what is there. That is why a training loop resets `.grad` at every step."""
-        self.grad = grad.copy() if self.grad is None else self.grad + grad
+        """Each pass adds to what is there. To start afresh, set `.grad` to None."""
+        if self.grad is None:
+            self.grad = grad.copy()  # a rule may have handed this same array to another tensor
+        else:
+            self.grad = self.grad + grad
 
 
 engine_checks.recording(Op, Tensor)
@@ -229,8 +237,9 @@ engine_checks.order(Op, Tensor, history)
 def chain_rule(node: Any, grad: Array, values: list[Any], parents: Parents) -> Shares:
     """From the gradient of a node's output to a share for each tracked input: a list of (position, share).
 
-    A share is the part of an input's gradient that comes through this one use of it. `values` and
-    `parents` are usually the node's own. A caller may pass others, to leave an input out, say.
+    A share is the part of an input's gradient that comes through this one use of it. In this file,
+    `values` and `parents` are the node's own. The subclass may put tensors in place of the values,
+    so that the rules' work is recorded too. That is how it finds second derivatives.
     """
     todo()
 
@@ -246,17 +255,18 @@ engine_checks.chain_rule(Op, Tensor, chain_rule)
 
 # %%
 class BackwardPass:
-    """One journey back through a graph. `seeds` maps the node that it starts from to that node's gradient."""
+    """One journey back through a graph. `seeds` is usually {the loss's node: 1}, but there may be several."""
 
     def __init__(self, seeds: dict[Any, Array]) -> None:
         self.totals = dict(seeds)  # for each node, the sum of the shares that have reached it so far
-        self.nodes = history(seeds)
+        self.nodes = history(seeds.keys())
 
     def walk(self) -> Iterator[tuple[Any, Array]]:
         """Yield each node with its gradient, newest first.
 
-        Every op that used a node is newer than that node, and so has had its turn already. That
-        makes the node's total complete: it is the gradient.
+        Every node that was computed from this one is newer, and so has had its turn already. That
+        makes this node's total complete: it is the gradient. The walk pauses at each `yield`, so
+        whoever loops over it can use that gradient, or draw it, before it goes on.
         """
         todo()
 
@@ -268,7 +278,7 @@ class BackwardPass:
         """Hand each parent its share."""
         todo()
 
-    def add(self, node: Any, share: Array) -> None:
+    def add_share(self, node: Any, share: Array) -> None:
         """A tensor that was used several times affects the loss by several paths, and their shares add up."""
         todo()
 

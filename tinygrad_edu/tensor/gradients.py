@@ -130,6 +130,8 @@ class _Pass(GuardedPass):
 
     def take(self, node: Node) -> Array:
         grad = self.totals.pop(node)
+        if type(grad) is np.ndarray and not grad.ndim:
+            grad = grad[()]  # arithmetic on a scalar is ten times as fast as on a 0-d array
         if node.hooks:
             for hook in list(node.hooks.values()):
                 grad = self._hooked(hook, grad)

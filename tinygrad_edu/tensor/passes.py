@@ -43,7 +43,7 @@ class GuardedPass(BackwardPass):
                 elif type(share) is ops.Hole:
                     self.add_hole(parents[position], share, self.is_last_reader(node))
                 else:
-                    self.add(parents[position], share)
+                    self.add_share(parents[position], share)
         except LostValueError as lost:
             raise overwritten(node.op, lost) from None
         except (AttributeError, IndexError, TypeError, ShapeError) as error:
@@ -65,7 +65,7 @@ class GuardedPass(BackwardPass):
         share[hole.key] = 0
         if node not in self.totals:
             self.own_totals.add(node)
-        self.add(node, share)
+        self.add_share(node, share)
 
     def is_last_reader(self, node: Node) -> bool:
         """Once this node's step is over, is its gradient of no more use to anyone?"""

@@ -124,7 +124,7 @@ engine_checks.chain_rule(Op, Tensor, chain_rule)
 # programs, and compares your gradients with tinygrad_edu's.
 
 # %%
-from tinygrad_edu.core import BackwardPass  # answer: walk, take, step, add
+from tinygrad_edu.core import BackwardPass  # answer: walk, take, step, add_share
 from tinygrad_edu.core import fill_grads  # answer: fill_grads
 
 engine_checks.backward_pass(Op, Tensor)
