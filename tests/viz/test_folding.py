@@ -53,6 +53,16 @@ def test_a_loops_chart_follows_what_is_carried(seen):
         assert f"gradient of h, log scale {first / 1e11:.1f}e11 repeat 1 " in fold
 
 
+def test_a_gru_by_hand_shows_its_first_step_by_name(seen):
+    Wz, Uz, Wr, Ur, Wc, Uc = (tg.randn(8, 8, requires_grad=True) for _ in range(6))
+    X, h = tg.randn(20, 4, 8), tg.zeros(4, 8)
+    for x in X:
+        z, r = tg.sigmoid(x @ Wz + h @ Uz), tg.sigmoid(x @ Wr + h @ Ur)
+        c = tg.tanh(x @ Wc + (r * h) @ Uc)
+        h = z * h + (1 - z) * c
+    assert {"z₁", "r₁", "c₁", "h₁", "× 19 more"} <= set(seen(tg.draw(h.sum())).boxes)
+
+
 def test_every_op_or_a_higher_limit_folds_nothing(seen):
     assert seen(tg.draw(unrolled(35), every_op=True)).count == seen(tg.draw(unrolled(35), limit=200)).count == 142
 

@@ -30,7 +30,9 @@ def reductions(boxes: list[Box], names: dict[int, str], depth: int | None, limit
                 yield with_leaves(_write_in(parts), boxes)
             if len(folded) == len(parts):
                 break
-    yield _cut_leaves(with_leaves(_cut(_write_in(parts), limit // 3), boxes), limit)
+    parts = _write_in(parts)
+    yield with_leaves(parts, boxes, weights=False)
+    yield _cut_leaves(with_leaves(_cut(parts, limit // 3), boxes), limit)
 
 
 def within(parts: list[Part], limit: int) -> bool:

@@ -1,6 +1,7 @@
 """Finding the loops in a graph, and folding each into its first repeat and one box for the others."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +15,7 @@ SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
 def fold_loops(parts: list[Part]) -> list[Part]:
-    """It also names what each loop carries: if the last is h, the others become h₁, h₂ and so on."""
+    """It also names the results in each loop: if the last is h, the earlier ones become h₁, h₂ and so on."""
     found: list[Part] = []
     done = 0
     for start, period, count in _runs(parts):
@@ -25,25 +26,27 @@ def fold_loops(parts: list[Part]) -> list[Part]:
         rest = merge(parts[start + period : stop], "repeat", f"× {count - 1:,} more")
         repeats = [parts[n : n + period] for n in range(start, stop, period)]
         rest.repeats = [[box for part in repeat for box in part.boxes] for repeat in repeats]
-        series = _carried(rest.repeats)
-        for *earlier, last in series:
-            for n, box in enumerate(earlier, 1):
-                if last.named and last.name.isidentifier() and not box.named:
-                    box.name, box.named, box.binding = last.name + str(n).translate(SUBSCRIPTS), True, ATOM
-        rest.carried = max(series, key=_spread, default=[])  # a running total is carried too, but its gradient is flat
+        # Each result, in every repeat. They are matched from the end, since a first call may start differently.
+        series = list(zip(*map(reversed, rest.repeats), strict=False))
+        for boxes in series:
+            _name_after_last(boxes)
+        read_by_last = {source for box in rest.repeats[-1] for _, source in box.sources()}
+        carried = [boxes for boxes in series if boxes[-2] in read_by_last]
+        rest.carried = list(max(carried, key=_spread, default=[]))  # a running total's gradient is flat
         found += [*parts[done:start], *first, rest]
         done = stop
     return found + parts[done:]
 
 
-def _carried(repeats: list[list[Box]]) -> list[list[Box]]:
-    """For each result that the next repeat reads, that result in every repeat."""
-    read_by_last = {source for box in repeats[-1] for _, source in box.sources()}
-    places = range(-min(map(len, repeats)), 0)  # counted from the end, since a first call may start differently
-    return [[repeat[place] for repeat in repeats] for place in places if repeats[-2][place] in read_by_last]
+def _name_after_last(boxes: Sequence[Box]) -> None:
+    name = boxes[-1].name
+    if boxes[-1].named and name[-1:].isalpha():
+        for n, box in enumerate(boxes, 1):
+            if not box.named:
+                box.name, box.named, box.binding = name + str(n).translate(SUBSCRIPTS), True, ATOM
 
 
-def _spread(boxes: list[Box]) -> float:
+def _spread(boxes: Sequence[Box]) -> float:
     """How many times larger the largest gradient is than the smallest."""
     sizes = [box.size for box in boxes if box.size and math.isfinite(box.size)]
     return max(sizes) / min(sizes) if sizes else 0

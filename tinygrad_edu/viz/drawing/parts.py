@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 from ...variables import calls
@@ -74,11 +74,14 @@ def merge(parts: list[Part], merged: str, title: str) -> Part:
     return Part([box for part in parts for box in part.boxes], shared(parts), merged, title)
 
 
-def with_leaves(ops: list[Part], boxes: list[Box], brief: bool = True) -> list[Part]:
-    """Add the inputs, parameters and constants. If `brief`, one that a formula already spells out gets no box."""
+def with_leaves(ops: list[Part], boxes: list[Box], brief: bool = True, weights: bool = True) -> list[Part]:
+    """Add the inputs, parameters and constants.
+
+    If `brief`, one that a formula already spells out gets no box. Without `weights`, nor does a named parameter.
+    """
+    ops = [replace(part, leaves=[]) for part in ops]
     users: dict[Box, dict[Part, Box]] = defaultdict(dict)
     for part in ops:
-        part.leaves = []
         for box in part.boxes:
             for _, source in box.sources():
                 users[source].setdefault(part, box)
@@ -86,13 +89,13 @@ def with_leaves(ops: list[Part], boxes: list[Box], brief: bool = True) -> list[P
     for leaf in (box for box in boxes if not box.op):
         parts = list(users[leaf])
         internal = bool(parts) and _is_internal(leaf, users[leaf][parts[0]])
-        if len(parts) != 1:  # each call of a collapsed module has its weights inside it
-            goes_inside = internal and all(part.merged for part in parts)
-        elif parts[0].merged:
-            goes_inside = internal or parts[0].merged != "module"
+        if not weights and leaf.kind == "parameter" and leaf.named:
+            goes_inside = True
+        elif all(part.merged for part in parts):  # each call of a collapsed module has its weights inside it
+            goes_inside = internal or (len(parts) == 1 and parts[0].merged != "module")
         else:
-            goes_inside = brief and _is_spelled_out(leaf, parts[0])
-        if goes_inside and not leaf.pinned:
+            goes_inside = brief and all(_is_spelled_out(leaf, part) for part in parts)
+        if goes_inside and parts and not leaf.pinned:
             for part in parts:
                 part.leaves.append(leaf)
         else:

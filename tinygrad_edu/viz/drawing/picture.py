@@ -119,8 +119,9 @@ def _place(graph: Any, parts: list[Part], keys: dict[Part, str], blank: str | No
         graph.node(keys[part], f"<{labels.card(part, keys[part], blank)}>", id=keys[part], **outline)
     for frame, members in inside.items():
         ink, line, style = (COLOURS["module"][1], "#8fcdb8", "filled") if frame.module else (GREY, GREY, "dashed")
+        side = "c" if frame.module and not down else "l"  # where arrows are least likely to cross the title
         cluster = graphviz.Digraph(f"cluster_{keys[members[0]]}_{depth}")
-        cluster.attr(label=f"<{text(frame.title, ink, 12, bold=True)}>", labeljust="l" if down else "c", labelloc="t")
+        cluster.attr(label=f"<{text(frame.title, ink, 12, bold=True)}>", labeljust=side, labelloc="t")
         cluster.attr(margin="8", style=f"rounded,{style}", color=line, fillcolor=("#f3faf7", WHITE)[depth % 2])
         _place(cluster, members, keys, blank, down, depth + 1)
         first = members[0]  # a leaf, if the frame has any, and that takes the strut's place
