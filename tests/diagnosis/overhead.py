@@ -3,6 +3,7 @@
 import time
 from functools import partial
 
+from tests.diagnosis.held_out import remembering
 from tests.diagnosis.score import diagnosed
 from tests.diagnosis.tuning import by_hand, mlp, train
 
@@ -11,6 +12,7 @@ RUNS = {
     "Softmax regression 64-10, batch 32": partial(train, "softmax", steps=1000),
     "MLP 64-32-10, batch 32": partial(train, "mlp", steps=1000),
     "MLP 64-512-512-10, batch 128": partial(train, ("digits", lambda: mlp(64, 512, 512, 10)), steps=200, batch=128),
+    "RNN as a loop, 24 hidden, 20 steps": partial(remembering, length=20),
     "CNN, batch 32": partial(train, "cnn", steps=300),
     "LSTM, batch 32": partial(train, "lstm", steps=300),
 }

@@ -149,10 +149,8 @@ SMALLER_WEIGHTS = "Start with smaller weights, of about 1/sqrt(inputs), as nn.Li
 # These are faults however well the run went.
 MISTAKES = [no_zero_grad, identical_units, no_step, trained_in_eval_mode]
 # These are common in healthy runs too, so they count only in a stuck one. Within a step, each may cause those after it.
-CONDITIONS = [
-    unscaled_inputs, saturated_units, dead_units, exploding_gradient, vanishing_gradient,
-    learning_rate_too_high, learning_rate_too_low,
-]  # fmt: skip
+CONDITIONS = [unscaled_inputs, saturated_units, dead_units, exploding_gradient, vanishing_gradient]
+CONDITIONS += [learning_rate_too_high, learning_rate_too_low]
 
 
 def judge(runs: Iterable[Run], slips: dict[str, Finding]) -> list[Finding]:

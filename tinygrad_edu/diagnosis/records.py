@@ -117,8 +117,7 @@ WEIGHTED = {ops.linear, ops.matmul, ops.conv2d, ops.mul, *RECURRENT}
 
 def weight_of(node: Any) -> Any:
     """If this op applies a layer's weight, that weight's leaf."""
-    is_scaling = node.op is ops.mul and all(node.parents)  # a gain, unlike the w·x of a straight line
-    if node.op not in WEIGHTED or is_scaling:
+    if node.op not in WEIGHTED or (node.op is ops.mul and all(node.parents)):  # a gain, unlike a straight line's w·x
         return None
     for parent in filter(None, node.parents[2:] if node.op in RECURRENT else node.parents[1::-1]):
         source = parent.parents[0] if parent.is_view else parent  # as in x @ W.T
@@ -139,21 +138,22 @@ def measure(nodes: list[Any], parameters: Any) -> dict[Parameter, Layer]:
     """A Layer for each weight, lacking only its gradient. One that is used at each step of time has its last output."""
     layers: dict[Parameter, Layer] = {}
     latest: dict[Any, Any] = {}  # for each node, the nearest layer that it came from
+    outputs = {}  # each layer's own, and its activation's
     for node in nodes:
         if weight := weight_of(node):
             latest[node] = node
-            layer = layers.setdefault(parameters[weight], Layer(parameters[weight].change))
-            layer.is_evaluating = _is_evaluating(node)
-            for value, parent in zip(node.values[1:3], node.parents, strict=False):
-                if parent is None and type(value) is np.ndarray:
-                    layer.inputs = typical(value)
+            if (p := parameters[weight]) not in layers:
+                data = [x for x, parent in zip(node.values[1:3], node.parents, strict=False) if parent is None]
+                inputs = max((typical(x) for x in data if type(x) is np.ndarray), default=0)
+                layers[p] = Layer(p.change, inputs=inputs, is_evaluating=_is_evaluating(node))
         elif sources := [latest[parent] for parent in node.parents if parent in latest]:
             latest[node] = max(sources, key=lambda source: source.time)
-        is_output = latest.get(node) is node or node.op in (ops.relu, ops.tanh, ops.sigmoid)
-        if is_output and node in latest and type(out := node.intact_values()[0]) is np.ndarray and out.size > 1:
-            source = latest[node]
-            units = np.moveaxis(out, unit_axis(source), -1) if out.ndim == source.values[0].ndim else out
-            _describe(layers[parameters[weight_of(source)]], units.reshape(-1, units.shape[-1]), node)
+        if weight or (node in latest and node.op in (ops.relu, ops.tanh, ops.sigmoid)):
+            outputs[weight or weight_of(latest[node]), node.op] = node
+    for (weight, _), node in outputs.items():
+        if type(out := node.intact_values()[0]) is np.ndarray and out.size > 1:
+            units = np.moveaxis(out, unit_axis(latest[node]), -1) if out.ndim == latest[node].values[0].ndim else out
+            _describe(layers[parameters[weight]], units.reshape(-1, units.shape[-1]), node)
     return layers
 
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import sys
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -45,14 +44,16 @@ class Report:
         picture.suptitle(", ".join(found.cause for found in self.findings).capitalize() or "No fault found")
         for row, run in enumerate(runs):
             steps, layers = [sample.step for sample in run.samples], run.samples[0].layers
-            loss = picture.add_subplot(len(runs), 4, 4 * row + 1, title="Loss", xlabel="step")
+            scale = "log" if any(sample.loss > 20 * run.first_loss > 0 for sample in run.samples) else "linear"
+            loss = picture.add_subplot(len(runs), 4, 4 * row + 1, title="Loss", xlabel="step", yscale=scale)
             loss.plot(steps, [sample.loss for sample in run.samples], color="black")
             for column, (measure, title) in enumerate(PANELS.items() if layers else [], 2):
-                panel = picture.add_subplot(len(runs), 4, 4 * row + column, title=title, xlabel="step", yscale="log")
+                panel = picture.add_subplot(len(runs), 4, 4 * row + column, title=title, yscale="log", sharex=loss)
                 for depth, p in enumerate(layers):
                     # A log scale has no place for 0, so the line stops there.
                     sizes = [getattr(sample.layers.get(p), measure, 0) or float("nan") for sample in run.samples]
                     panel.plot(steps, sizes, color=colormaps["viridis"](depth / len(layers)), label=p.name)
+                panel.set(xlabel="step", ylim=(panel.get_ylim()[0] / 4, panel.get_ylim()[1] * 4))  # for plain ticks
             if layers:
                 panel.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, ncols=1 + len(layers) // 12)
         picture.savefig(path)
@@ -75,5 +76,3 @@ def diagnose() -> Iterator[Report]:
         report.runs = sorted((run for run in recorder.runs.values() if run.samples), key=lambda run: -run.steps)
         report.findings = judge(report.runs, recorder.found)
         print(printable(repr(report)))
-        if type(sys.stdout).__module__.startswith("ipykernel") and report.runs:  # a notebook shows the picture too
-            sys.modules["IPython.display"].display(report)

@@ -32,7 +32,7 @@ class Recorder(AnomalyWatcher):
         self.noisy = ""  # the kind of layer that has been in training mode since the last backward pass
         self.scored: Finding | None = None  # an evaluation after that
         self.is_rebinding = False  # something has been subtracted from a tensor that has its gradient
-        self.unreached: dict[str, Parameter] = {}  # those that had no gradient at some step of their optimizer
+        self.unreached: dict[Any, Parameter] = {}  # those that had no gradient at some step of their optimizer
 
     def note(self, finding: Finding | None) -> None:
         if finding:
@@ -121,15 +121,19 @@ class Recorder(AnomalyWatcher):
 
     def run_of(self, parameters: list[Parameter], nodes: list[Any], loss: float) -> Run:
         """The run that this pass belongs to, with the pass counted."""
-        key = users_line(), parameters[0]
+        last_weight = next(filter(None, map(records.weight_of, reversed(nodes))), None)
+        key = users_line(), self.parameters[last_weight] if last_weight else parameters[0]  # a new head, a new run
         if key not in self.runs:
             if len(self.runs) == MOST_RUNS:
                 del self.runs[min(self.runs, key=lambda other: self.runs[other].steps)]
             self.runs[key] = Run(key[0], loss, -math.inf)
+            for parameter in parameters:
+                parameter.change = 0  # that was another run's doing
         run = self.runs[key]
         if run.steps < 10:  # one batch could be a lucky one
             run.baseline = max(run.baseline, records.chance(nodes) or run.first_loss)
-        run.has_rival |= run.steps > 0 and run is not self.latest and bool({*parameters} & {*self.latest.parameters})
+        is_another_loss = run is not self.latest or len(parameters) != len(run.parameters)
+        run.has_rival |= run.steps > 0 and is_another_loss and bool({*parameters} & {*self.latest.parameters})
         run.parameters, run.steps = parameters, run.steps + 1
         run.losses.append(loss)
         return run
@@ -137,7 +141,7 @@ class Recorder(AnomalyWatcher):
     def optimising(self, tensors: list[Tensor]) -> None:
         super().optimising(tensors)
         idle = [node_of(tensor) for tensor in tensors if grad_of(tensor) is None and tensor.requires_grad]
-        self.unreached.update((parameter.name, parameter) for parameter in self.records_of(idle, []))
+        self.unreached.update(((i, p.name), p) for i, p in enumerate(self.records_of(idle, [])))
 
     def finish(self) -> None:
         """No more is coming, so settle what was waiting, and look for a last update."""
@@ -145,7 +149,7 @@ class Recorder(AnomalyWatcher):
         for leaf, parameter in self.parameters.items():
             if leaf.tensor() is not None:
                 parameter.compare(array_of(leaf.tensor()))
-        if names := [name for name, parameter in self.unreached.items() if not parameter.is_reached]:
+        if names := [p.name for p in dict.fromkeys(self.unreached.values()) if not p.is_reached]:
             evidence = f"No backward pass ever reached {len(names)} of the optimizer's parameters."
             advice = "Use them in the loss, with no .detach(), .data, tg.tensor(...) or no_grad on the way."
             self.note(Finding("no gradient", ", ".join(names[:4]), evidence, advice))
