@@ -167,8 +167,7 @@ def _is_evaluating(node: Any) -> bool:
 def _describe(layer: Layer, out: ops.Array, node: Any) -> None:
     """`out` has a row for each example and a column for each unit."""
     layer.activations = typical(out)
-    kind = node.options.get("nonlinearity", node.op.name)
-    if kind == "relu":
+    if (kind := node.options.get("nonlinearity", node.op.name)) == "relu":
         layer.dead = np.mean(out.max(axis=0) <= 0)
     elif kind in ("tanh", "sigmoid"):
         layer.saturated = np.mean(abs(out if kind == "tanh" else 2 * out - 1) > 0.98)

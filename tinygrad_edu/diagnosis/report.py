@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import sys
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -26,7 +27,7 @@ class Report:
 
     def __repr__(self) -> str:
         lines = ["Diagnosis" if self.findings else "Diagnosis: no fault found."]
-        for run in self.runs[:SHOWN]:
+        for run in (run for run in self.runs[:SHOWN] if run.steps > 1):
             lines.append(f"In {run.steps} steps the loss went from {run.first_loss:.3g} to {run.samples[-1].loss:.3g}.")
         for number, found in enumerate(self.findings, 1):
             lines += ["", f"{number}. {found.cause.capitalize()}", textwrap.indent(found.where.strip(), "   ")]
@@ -66,13 +67,14 @@ class Report:
 @contextlib.contextmanager
 def diagnose() -> Iterator[Report]:
     """Watch the training inside this block, and at its end print why the model does not learn."""
-    outer, report = mode.watcher, Report()
-    mode.watcher = recorder = Recorder(outer)
+    mode.watcher = recorder = Recorder(mode.watcher)
     try:
-        yield report
+        yield (report := Report())
     finally:
-        mode.watcher = outer
+        mode.watcher = recorder.replaced
         recorder.finish()
         report.runs = sorted((run for run in recorder.runs.values() if run.samples), key=lambda run: -run.steps)
         report.findings = judge(report.runs, recorder.found)
         print(printable(repr(report)))
+        if type(sys.stdout).__module__.startswith("ipykernel") and report.runs:  # a notebook shows the picture too
+            sys.modules["IPython.display"].display(report)

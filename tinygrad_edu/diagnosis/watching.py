@@ -1,6 +1,5 @@
 """The watcher. It looks briefly at every op and backward pass, and closely at some of the passes."""
 
-import math
 import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -92,7 +91,7 @@ class Recorder(AnomalyWatcher):
             if weight := records.weight_of(node):
                 layer = layers[self.parameters[weight]]
                 layer.gradient = norm(shares[0][1][0] if node.op in records.RECURRENT else grad)
-                layer.flow = layer.gradient / ([*layers.values()][-1].gradient or math.nan)
+                layer.flow = layer.gradient / ([*layers.values()][-1].gradient or np.nan)
             return shares
 
         return measured
@@ -126,7 +125,7 @@ class Recorder(AnomalyWatcher):
         if key not in self.runs:
             if len(self.runs) == MOST_RUNS:
                 del self.runs[min(self.runs, key=lambda other: self.runs[other].steps)]
-            self.runs[key] = Run(key[0], loss, -math.inf)
+            self.runs[key] = Run(key[0], loss, -np.inf)
             for parameter in parameters:
                 parameter.change = 0  # that was another run's doing
         run = self.runs[key]
