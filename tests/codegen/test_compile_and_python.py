@@ -122,6 +122,28 @@ class Changed:
         script = {"__name__": "statistics", "scale": 1}
         return eval("lambda x: x * scale", script), lambda: script.update(scale=2)
 
+    def code_that_is_reloaded():
+        def helper(x):
+            return x + 1
+
+        return lambda x: helper(x), lambda: setattr(helper, "__code__", (lambda x: x + 2).__code__)
+
+    def a_dataclass_that_is_read_whole():
+        settings = dataclasses.make_dataclass("Settings", ["unmentioned"])(1)
+        return lambda x: x * dataclasses.astuple(settings)[0], lambda: vars(settings).update(unmentioned=2)
+
+    def an_input_that_overlaps_one_that_is_written():
+        whole = tg.zeros(6)
+        part = whole[:3]
+        return lambda x: (part + 0, whole.add_(1))[0] * x, nothing
+
+    def a_mode_that_the_step_sets_back():
+        layer, calls = nn.Dropout(), itertools.count()
+        step = tg.compile(lambda x: layer.train()(x))
+        with warnings.catch_warnings(action="error"):
+            [layer.train(next(calls) % 4 > 0) and step(tg.ones(3)) for _ in range(40)]
+        return lambda x: layer.train()(x), lambda: layer.eval() and None
+
     def a_default_argument():
         scales = {"x": [1]}
         return lambda x, scales=scales: x * scales["x"][0], lambda: scales["x"].insert(0, 5)
@@ -280,6 +302,30 @@ class Unfollowable:
             (w * x).sum().backward()  # here
 
         return step, lambda: w.register_hook(lambda grad: -grad) and w.grad.clone()
+
+    def an_error_that_is_caught():
+        table = nn.Embedding(5, 2).requires_grad_(False)
+
+        def step(x):
+            try:  # here
+                return table(x.long()[2:])
+            except IndexError:
+                return None
+
+        return step, nothing
+
+    def a_new_parameter():
+        return lambda x: (x + 1).requires_grad_(), nothing  # here
+
+    def gradients_that_are_kept():
+        w, kept = tg.ones(3, requires_grad=True), [None]
+
+        def step(x):
+            w.grad = None
+            (w * x).sum().backward()
+            kept[0] = w.grad  # here
+
+        return step, lambda: kept[0].zero_() is None or w.grad.clone()
 
     def an_op_of_ones_own():
         double = tg.Op("double", lambda x: 2 * x, [lambda grad, out, x: 2 * grad])

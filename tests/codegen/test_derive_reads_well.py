@@ -159,6 +159,35 @@ def test_a_mask_follows_the_parameters_even_if_no_variable_held_what_it_came_fro
     assert run(derivation, w=np.array([3.0, 0.25]))[1]["w"].tolist() == [1, 0.5]
 
 
+def test_a_mask_is_computed_even_if_it_has_a_name():
+    w = tg.tensor([1.0, -1.0], requires_grad=True)
+    Z = w * 2
+    mask = Z > 0
+    derivation = tg.derive((Z * mask).sum())
+    assert "mask = Z > 0" in statements(derivation)
+    assert run(derivation, w=np.array([-1.0, 1.0]))[1]["w"].tolist() == [0, 2]
+
+
+def test_an_index_of_one_number_is_never_frozen():
+    E, tokens, y = parameter(4, 3), tg.tensor([1, 2]), tg.tensor(0)
+    derivation = tg.derive(E[tokens[0]][y] + tg.eye(4)[tokens[1]] @ E[:, y])
+    gradient = run(derivation, tokens=np.array([3, 0]), y=np.array(2))[1]["E"]
+    assert np.argwhere(gradient).tolist() == [[0, 2], [3, 2]]
+
+
+@pytest.mark.parametrize("classes, ignored", [(3, -1), (120, -100)])
+def test_a_label_to_ignore_is_never_taken_for_a_class(classes, ignored):
+    Z, y = parameter(2, classes), tg.tensor([0, 1])
+    derivation = tg.derive(F.cross_entropy(Z, y, ignore_index=ignored))
+    assert run(derivation, y=np.array([0, ignored]))[0] == pytest.approx(F.cross_entropy(Z[:1], y[:1]).item())
+
+
+def test_a_recursive_helper_and_a_long_sum():
+    z = parameter(37)
+    loss = z.prod() + sum((z * k).tanh().sum() * z.exp().sum() for k in range(2, 8))
+    np.testing.assert_allclose(run(tg.derive(loss))[1]["z"], tg.autograd.grad(loss, z)[0].numpy())
+
+
 def test_a_mask_that_picks_another_number_of_elements_is_refused():
     w = tg.tensor([1.0, -2.0, 3.0], requires_grad=True)
     derivation = tg.derive(w[w > 0].mean())
@@ -209,6 +238,10 @@ def test_what_it_refuses():
         tg.derive(w * 2)
     with pytest.raises(ValueError, match="too long to read"):
         tg.derive(sum(w.sum() for _ in range(600)))
+    hooked = w * 2
+    hooked.register_hook(lambda grad: -grad)
+    with pytest.raises(ValueError, match="hook"):
+        tg.derive(hooked.sum())
     noisy = tg.Op("noisy", lambda x: x + np.random.rand(2) * 1e6, [lambda grad, out, x: grad])
     with pytest.raises(ValueError, match="draw random numbers"):
         tg.derive(noisy(w).sum())

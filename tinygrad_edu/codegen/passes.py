@@ -19,13 +19,19 @@ Rule = Callable[[Line, Trace], Line | None]
 def rewrite(lines: list[Line], rule: Rule, keep_layout: bool = True) -> list[Line]:
     """Apply a rule to each line that only computes, and whose result is never written to."""
     trace, written = Trace(), written_blocks(lines)
+    inputs_change = any(block.function is None for block in written)  # any of them may, since they can overlap
+
+    def can_stand_for(new: Line, old: Line) -> bool:
+        may_change = new.block in written or (inputs_change and new.block.function is None and not old.is_view)
+        is_alike = (new.shape, new.dtype) == (old.shape, old.dtype) and (not keep_layout or _steps(new) == _steps(old))
+        return is_alike and not may_change
+
     replaced: dict[Line, Line] = {}
     for line in lines:
         _redirect(line, replaced)
         start = len(trace.lines)
         new = rule(line, trace) if line.is_pure and line.block not in written else None
-        fits = new is not None and (new.shape, new.dtype) == (line.shape, line.dtype) and new.block not in written
-        if new is not None and fits and (not keep_layout or _steps(new) == _steps(line)):
+        if new is not None and can_stand_for(new, line):
             for added in trace.lines[start:]:
                 added.is_backward = line.is_backward
             _replace(line, new, replaced)

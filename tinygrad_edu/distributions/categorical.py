@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import ops
 from ..tensor import Tensor
 from ..tensor.creation import as_tensor
 
@@ -26,8 +27,8 @@ class Categorical:
             return
         weights = as_tensor(probs)
         total = weights.sum(-1, keepdim=True)
-        if not (weights >= 0).all() or not (total > 0).all():
-            raise ValueError("probs cannot be negative, NaN or all zero. If these are scores, pass logits=scores.")
+        advice = "probs cannot be negative, NaN or all zero. If these are scores, pass logits=scores."
+        ops.check_any((weights >= 0).all() & (total > 0).all(), message=advice)
         self.probs = weights / total
         tiny = float(np.finfo(self.probs.dtype.dtype).eps)
         self.logits = self.probs.clamp(tiny, 1 - tiny).log()  # as in PyTorch, the logarithm stays finite

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import ops
 from ..tensor import Tensor
 from ..tensor.creation import as_tensor
 from ..tensor.dtypes import get_default_dtype
@@ -21,8 +22,8 @@ class Normal:
         shape = np.broadcast_shapes(loc.shape, scale.shape)
         # These are not copies, so the distribution follows its parameters as they are trained.
         self.loc, self.scale = (x if x.shape == shape else x.expand(shape) for x in (loc, scale))
-        if not (self.scale > 0).all() or not self.loc.isfinite().all():
-            raise ValueError("The mean must be finite, and the scale more than 0. For a scale, try x.exp().")
+        is_valid = ((self.scale > 0) & self.loc.isfinite()).all()
+        ops.check_any(is_valid, message="The mean must be finite, and the scale more than 0. For a scale, try x.exp().")
 
     def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
         """A draw that gradients flow through, to `loc` and `scale`."""

@@ -9,8 +9,15 @@ from ..ops import Array
 from .dtypes import DTYPES, get_default_dtype, lookup
 from .errors import users_frame
 
+
+class Position(int):
+    """An index that came from a tensor of one integer. It gives a view as any int does, but it depends on the data."""
+
+    recipe: Any
+
+
 # Inputs that ops take as they are: numbers, and the parts of an index.
-PLAIN = {int, float, bool, slice, type(None), type(...)}
+PLAIN = {int, Position, float, bool, slice, type(None), type(...)}
 
 
 TUPLE_ADVICE = "An RNN returns (output, state), and max(dim) returns (values, indices): pick the part that you need."

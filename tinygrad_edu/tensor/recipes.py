@@ -13,6 +13,7 @@ import numpy as np
 
 from .. import core, ops
 from ..core import Array, Op
+from .arrays import Position
 from .dtypes import promote
 from .graph import Node
 from .memory import Lost
@@ -37,7 +38,7 @@ class Recipe:
 def recipe_of(value: Any) -> Any:
     """The recipe of a tensor or an array. Any other value stands for itself."""
     if not isinstance(value, core.Tensor):
-        return Recipe(value) if type(value) is np.ndarray else value
+        return Recipe(value) if type(value) is np.ndarray else value.recipe if type(value) is Position else value
     tensor: Any = value
     if tensor._node is not None:
         return _recipe_of_node(tensor._node, depth=2)
@@ -62,7 +63,7 @@ def recipes_of(inputs: Sequence[Any], parents: Sequence[Any]) -> list[Any]:
     """For a node: the recipe of each input that is an untracked tensor or an array, and None for the others."""
     recipes: list[Any] = [None] * len(inputs)
     for position, value in enumerate(inputs):
-        if parents[position] is None and isinstance(value, (core.Tensor, np.ndarray)):
+        if parents[position] is None and isinstance(value, (core.Tensor, np.ndarray, Position)):
             recipes[position] = recipe_of(value)
     return recipes
 
@@ -133,6 +134,15 @@ def _compute(recipe: Recipe, is_named: Callable[[Any], bool]) -> Origin | None:
     except (ValueError, IndexError, ZeroDivisionError):  # an input has changed beyond use
         return None
     return Origin(value, recipe.holder(), None, recipe.op, inputs, recipe.options)
+
+
+def nodes_behind(tensor: Any) -> list[Node]:
+    """The tracked values that an untracked tensor was made from, as `Z > 0` is from Z."""
+    recipes = [recipe_of(tensor)]
+    for recipe in recipes:
+        if recipe.op is not None:
+            recipes += [part for part in recipe.inputs if type(part) is Recipe]
+    return [node for recipe in recipes[1:] if recipe.node and (node := recipe.node())]
 
 
 def _are_equal(computed: Array, used: Array) -> bool:

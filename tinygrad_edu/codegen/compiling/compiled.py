@@ -95,6 +95,7 @@ class Compiled:
                 if result is not MISS:
                     if program is not self._programs[0]:
                         self._programs.sort(key=lambda other: other is not program)
+                    self._failures = 0
                     if self._credit < MOST_CREDIT:
                         self._credit += 1 / REPLAYS_PER_TRACE
                     return result
@@ -151,8 +152,8 @@ class Compiled:
         self._failures = 0
         self._credit -= 1
         if self._credit < 1:
-            change = first_change(self._findings, after.findings, free) or Way("", "a tensor's shape", self._line)
-            remedy = "Pass a number that changes as a tensor, and keep to a few shapes."
+            change = first_change(self._findings, after.findings, free) or Way("", "an argument", self._line)
+            remedy = "Pass whatever changes as untracked tensors, of just a few shapes."
             self._warn(f"needs a new trace too often, since {change.label} keeps changing", change.line, remedy)
         self._findings = after.findings
 

@@ -8,7 +8,7 @@ import builtins
 import functools
 import inspect
 from collections.abc import Callable, Iterator, Mapping
-from types import BuiltinFunctionType, FunctionType, MemberDescriptorType, MethodType, SimpleNamespace
+from types import BuiltinFunctionType, CodeType, FunctionType, MemberDescriptorType, MethodType, SimpleNamespace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -20,7 +20,7 @@ from ...tensor.generator import Generator
 from .scouting import CannotReplay, Scout, home_of
 
 # Nothing inside these needs a guard. A Generator does change, but a program draws from it afresh.
-SEALED = Generator, Op, np.dtype, np.ufunc, np.finfo, MemberDescriptorType, type(...)
+SEALED = Generator, Op, np.dtype, np.ufunc, np.finfo, CodeType, MemberDescriptorType, type(...)
 PARTS: dict[type, list[str]] = {
     MethodType: ["__self__", "__func__"],
     functools.partial: ["func", "args", "keywords"],
@@ -84,7 +84,7 @@ class Reach:
                 line = self.scout.lines_of.get(name, way.line)
                 yield Way(f"{self.name_of(cell)}.cell_contents", name, line), _contents(cell)
         if home_of(function.__globals__.get("__name__", ""), code.co_filename) == "user's":
-            for part in "__defaults__", "__kwdefaults__":
+            for part in "__code__", "__defaults__", "__kwdefaults__":  # a notebook's autoreload replaces the code
                 if getattr(function, part):
                     yield way.at(f"{me}.{part}"), getattr(function, part)
             yield from self.attributes(f"{me}.__dict__", vars(function), way)
@@ -114,6 +114,8 @@ class Reach:
             yield self._to(name, f"getattr({self.name_of(value)}, {name!r}, None)", way), getattr(value, name, None)
         if home_of(kind.__module__) == "user's":
             yield way.at(self.name_of(kind)), kind
+        elif isinstance(value, Module):
+            yield way.at(f"{self.name_of(kind)}.forward"), kind.forward
 
     def _namespace(self, owner: Any, way: Way) -> Found:
         table = vars(owner)

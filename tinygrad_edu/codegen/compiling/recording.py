@@ -16,7 +16,7 @@ from ..symbols import Symbol, Trace
 from .scouting import CannotReplay, unwatched
 from .surroundings import Surroundings
 
-IN_TENSORS = "Return tensors, and read them outside the step. To choose between values, use tg.where."
+IN_TENSORS = "Do that outside the step, which should take and return tensors. For an `if` on a tensor, use tg.where."
 
 
 class Recorder(Trace, Watcher):
@@ -33,6 +33,9 @@ class Recorder(Trace, Watcher):
         self.early: set[Line] = set()  # conditions on the inputs, and the lines that they need
         self.tables: dict[Line, str] = {}  # dicts that numbers are fetched from, each with its variable
         self.free: set[str] = set()  # the places of those numbers
+        if surroundings is not None:
+            self.users_strings = surroundings.scout.strings  # it grows during the call
+            self.users_strings.update(value for value in surroundings.values if type(value) is str)
 
     def refuse(self, what: str, remedy: str = IN_TENSORS) -> None:
         self.refusal = self.refusal or CannotReplay(what, users_line(), remedy)
@@ -146,7 +149,7 @@ class Recorder(Trace, Watcher):
             return function(table, key)
         symbol, variable = self.input(table), found.variables[id(table)]
         self.tables[symbol.line] = variable
-        if key not in found.scout.strings:  # else the user's code may read it too
+        if key not in self.users_strings:  # else the user's code may read it too
             self.free.add(f"{variable}[{found.name_of(key)}]")
         number = self.call(function, symbol, key)
         number.line.is_effect = True

@@ -19,13 +19,14 @@ class Results:
     def __init__(self, inputs: Inputs, after: Surroundings, returned: Any) -> None:
         self.inputs, self.before = inputs, inputs.before
         self.lines: list[Line] = []
+        self.kept: set[Line] = set()  # the blocks of memory that stay in tensors other than those returned
         self.statements: list[str] = []
         self.pinned: set[str] = set()  # the tensors that get a new array. No other may stand in for one of these.
         self.variables = dict(self.before.variables)  # by id, each object that the replay has at hand
 
-        self._replace_data(after)
         for held in self.before.tensors:
             self._change(held)
+        self._replace_data(after)
         self.statements.append(f"return {self._rebuilt(returned, Way('', '', after.line))}")
 
     def _output(self, array: Any) -> str:
@@ -35,8 +36,10 @@ class Results:
     def _kept(self, array: Any, way: Way) -> str:
         """An array that the step keeps. It will be a new one at each call, so it must not be anyone else's."""
         output = self._output(array)
-        if self.lines[-1].block.function is None:
-            raise CannotReplay(f"makes {way.label} a view of another tensor", way.line, "Keep a .clone() instead.")
+        block = self.lines[-1].block
+        if block.function is None or block in self.kept:
+            raise CannotReplay(f"makes {way.label} share another tensor's memory", way.line, "Keep a .clone() instead.")
+        self.kept.add(block)
         return output
 
     def _replace_data(self, after: Surroundings) -> None:
@@ -67,6 +70,7 @@ class Results:
         has_new_data = grad is not None and self.inputs.recorder.line_of(numbers) not in self.inputs.by_line
         if grad is not self.inputs.grads[x] or has_new_data:
             self.statements.append(f"set_grad({x}, {'None' if grad is None else self._output(numbers)})")
+            self.kept.update([self.lines[-1].block] if isinstance(grad, Tensor) else [])
 
     def _rebuilt(self, value: Any, way: Way) -> str:
         """An expression for what the step has put in a place or, if the way has no place, has returned."""
@@ -87,8 +91,8 @@ class Results:
         elif way.place:
             raise CannotReplay(f"changes {way.label}", way.line, "Keep only detached tensors there, or return them.")
         else:
-            remedy = "Return tensors, alone or in tuples, lists or dicts."
-            raise CannotReplay(f"returns a {type(value).__name__}", way.line, remedy)
+            remedy = "Return tensors, alone or in plain tuples, lists or dicts."
+            raise CannotReplay(f"returns an object of type {type(value).__name__}", way.line, remedy)
         variable = self.variables[id(value)] = f"y{len(self.variables)}"
         return f"({variable} := {text})"
 
@@ -98,10 +102,11 @@ def as_a_replay_returns(returned: Any, after: Surroundings) -> Any:
 
     def replacement(tensor: Tensor) -> Tensor:
         node = node_of(tensor)
-        if node is not None and node.op is not None and not any(earlier.spent for earlier in history([node])):
+        is_given = id(tensor) in after.variables
+        if node is not None and not is_given and not any(earlier.spent for earlier in history([node])):
             remedy = "Compile a whole step, with its backward(), or call it under no_grad."
-            raise CannotReplay("returns a tensor that is still waiting for backward()", after.line, remedy)
-        return tensor if id(tensor) in after.variables else tensor.clone()
+            raise CannotReplay("returns a tensor that backward() could still reach", after.line, remedy)
+        return tensor if is_given else tensor.clone()
 
     with no_grad():
         return swap(Tensor, replacement, returned)

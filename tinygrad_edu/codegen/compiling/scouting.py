@@ -16,7 +16,7 @@ PURE = {
 }  # fmt: skip
 IMPURE_PARTS = {"checkpoint", "datasets", "diagnosis", "text", "utils", "viz"}  # of this package
 STANDARD_LIBRARY = os.path.dirname(os.__file__), sys.base_prefix, "<frozen"
-ANY_ATTRIBUTE = {"getattr", "hasattr", "setattr", "vars", "__dict__", "attrgetter"}
+ANY_ATTRIBUTE = {"getattr", "hasattr", "setattr", "vars", "__dict__", "attrgetter", "asdict", "astuple", "replace"}
 
 
 class CannotReplay(Exception):
@@ -94,9 +94,17 @@ class Scout:
         code, number = frame.f_code, frame.f_lineno
         if (id(code), number) not in self._seen:
             self._seen[id(code), number] = code
-            for step in dis.get_instructions(code):
+            steps = list(dis.get_instructions(code))
+            for step in steps:
                 if step.positions is not None and step.positions.lineno == number:
                     self._note(step, frame)
+            # Both `try` and `with` have a handler for errors. A replay has neither, but `with` lets errors through.
+            kinds = [step.opname for step in steps]
+            if kinds.count("PUSH_EXC_INFO") > kinds.count("WITH_EXCEPT_START") or "suppress" in code.co_names:
+                remedy = "Put the `try` around the call of the step."
+                self.refusal = self.refusal or CannotReplay(
+                    "may catch an error", quote(code.co_filename, number), remedy
+                )
         return self._on_line
 
     def _note(self, step: dis.Instruction, frame: FrameType) -> None:

@@ -152,6 +152,8 @@ class Body:
         """Such as exp_Z or one_minus_Y, or else tanh1 or t1. The flag says whether it needs a number."""
         if line.about in self.own_names:
             return f"d{self.own_names[line.about]}", False
+        if not self.speller.texts.keys() >= set(line.operands):  # it is a sum whose later terms are still to come
+            return "grad", True
         words = [self.speller.value(x) for x in line.args]
         is_operator = line.function in INFIX or line.function in PREFIX or line.function is operator.getitem
         if line.function is np.subtract and words[0] == "1" and words[1].isidentifier():
@@ -159,7 +161,7 @@ class Body:
         if line.about in ("relu", "linear"):
             return str(line.about), True
         if is_operator or line.function in SAY_LITTLE:
-            return "grad" if line.is_backward else "t", True
+            return "mask" if line.dtype == bool else "grad" if line.is_backward else "t", True
         function = getattr(line.function, "name", None) or line.function.__name__
         if len(line.operands) == 1 and words[0].isidentifier() and len(words[0]) < 8:
             return f"{function}_{words[0]}", False

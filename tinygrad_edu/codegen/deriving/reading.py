@@ -9,8 +9,10 @@ import numpy as np
 from ... import ops
 from ...core import Array, Op, Parents, Shares
 from ...tensor import Lost, Node, Origin, array_of, history, origin_of, walk
+from ...tensor.arrays import Position
 from ...tensor.dtypes import promote
 from ...tensor.memory import owner
+from ...tensor.recipes import nodes_behind
 from ...variables import identity
 from ..lines import Line, outputs, swap
 from ..symbols import Symbol, Trace, line_of, numbers_of
@@ -20,7 +22,7 @@ KNOWN_BY_NAME = {
     ops.sigmoid, ops.softplus, ops.softmax, ops.log_softmax, ops.logsumexp, ops.one_hot, ops.normal_cdf, ops.norm,
     ops.bce, ops.bce_with_logits, ops.mean_bce_with_logits,
 }  # fmt: skip
-LONGEST_INLINE, LONGEST_SPELLED_OUT = 12, 20
+LONGEST_INLINE, LONGEST_SPELLED_OUT = 12, 40
 LOOPS = {ops.rnn, ops.gru, ops.lstm}  # their source reads better than their trace
 
 
@@ -79,8 +81,8 @@ class GraphTrace(Trace):
         for position, (parent, value) in enumerate(zip(node.parents, node.known_values()[1:], strict=True)):
             if parent is not None:
                 inputs.append(self.symbols[parent] if parent.op else self.leaf(parent, value))
-            elif hasattr(value, "shape"):
-                inputs.append(self.untracked(node, position, value))
+            elif hasattr(value, "shape") or type(value) is Position:
+                inputs.append(self.untracked(node, position, np.array(value) if type(value) is Position else value))
             else:
                 inputs.append(value)
         if any(x.dtype.kind != "f" for x in inputs if hasattr(x, "dtype")):  # NumPy widens floats by itself
@@ -107,17 +109,20 @@ class GraphTrace(Trace):
         return self.follow(origin)
 
     def is_argument(self, holder: Any) -> bool:
-        """What the learner has named is an argument, unless it is part of one, as x is after `for x in X`."""
+        """What the learner has named is an argument, unless it is part of one, or comes from this graph as a mask may."""
         array = array_of(holder)
         is_part = owner(array) is not array and id(owner(array)) in self.symbols
-        return identity(holder) in self.names and not is_part
+        is_computed = any(node in self.symbols and node.op for node in nodes_behind(holder))
+        return identity(holder) in self.names and not is_part and not is_computed
 
     def follow(self, origin: Origin) -> Symbol:
         if origin.node is not None:
             return self.forward(origin.node, origin.value)
         if origin.op is not None:
             inputs = [self.follow(part) if type(part) is Origin else part for part in origin.inputs]
-            return self.apply(origin.op, origin.op.forward, promote(origin.op, inputs), origin.options)
+            computed = self.apply(origin.op, origin.op.forward, promote(origin.op, inputs), origin.options)
+            is_new = not any(computed is x for x in inputs) and origin.op is not ops.index
+            return self.named(computed, identity(origin.holder)) if is_new else computed
         source = origin.value if origin.holder is None else array_of(origin.holder)
         known = self.symbols.get(id(source))
         was_refilled = known is not None and not np.array_equal(known.numbers, _numbers(origin.value), equal_nan=True)
@@ -147,6 +152,8 @@ class GraphTrace(Trace):
             seed = np.broadcast_to(seed, loss.shape)
         gradients = []
         for node, grad in walk({root: seed}, step=self.step):
+            if node.hooks:
+                raise ValueError("A hook may change a gradient, and cannot be written in NumPy. Remove it first.")
             if node.op is None:
                 parameter = self.symbols[node]
                 grad = self.named(grad, 0).astype(parameter.dtype)

@@ -26,10 +26,14 @@ def definition(thing: Any, name: str, name_of: Callable[[Any, str], str]) -> str
     names = [node for node in ast.walk(tree) if isinstance(node, ast.Name)]
     own = {node.id for node in names if not isinstance(node.ctx, ast.Load)}
     own |= {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)}
-    for node in names:
-        if node.id in scope and node.id not in own:
-            used = scope[node.id]
-            node.id = name_of(used.forward if isinstance(used, Op) else used, node.id)
+    outer = {node.id: scope[node.id] for node in names if node.id in scope and node.id not in own}
+    renamed = {old: name_of(used.forward if isinstance(used, Op) else used, old) for old, used in outer.items()}
+    renamed |= {local: f"{local}_" for local in own & set(renamed.values())}  # or it would hide a helper
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name):
+            node.id = renamed.get(node.id, node.id)
+        elif isinstance(node, ast.arg):
+            node.arg = renamed.get(node.arg, node.arg)
     text = ast.unparse(ast.fix_missing_locations(tree))
     return text if inspect.isclass(thing) else text.replace(": object = ", " = ")  # only fields need annotations
 

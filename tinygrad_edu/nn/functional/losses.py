@@ -112,7 +112,8 @@ def _by_label(
     if shape[1:] == (1,):
         message = "With one column of scores there is one class, so nothing to learn. For two, use BCEWithLogitsLoss."
         warnings.warn(message, stacklevel=users_frame()[1])
-    if weight is None and len(shape) == 2 and holds(_all_count, labels, shape[1], ignore_index):
+    # The shortcut leaves ignore_index out of the graph. So it must not be able to pass for a position, as −1 could.
+    if weight is None and len(shape) == 2 and ignore_index < -shape[1] and holds(_all_count, labels, shape[1]):
         is_fused = loss is ops.cross_entropy and reduction == "mean"
         return ops.mean_cross_entropy(input, labels) if is_fused else _reduce(loss(input, labels), reduction)
 
@@ -131,10 +132,10 @@ def _by_label(
     return losses.sum() / counts.sum()
 
 
-def _all_count(labels: ops.Array, classes: int, ignore_index: int) -> bool:
-    """The usual case: there are labels, each names a class, and none is to be ignored."""
+def _all_count(labels: ops.Array, classes: int) -> bool:
+    """The usual case: there are labels, and each names a class."""
     low, high = ops.span(labels)
-    return bool(labels.size and labels.dtype.kind == "i" and ignore_index < 0 <= low and high < classes)
+    return bool(labels.size and labels.dtype.kind == "i" and low >= 0 and high < classes)
 
 
 def _reduce(losses: Tensor, reduction: str) -> Tensor:

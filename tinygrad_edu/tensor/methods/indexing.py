@@ -7,8 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from ... import ops
-from ..arrays import PLAIN, to_array
+from ..arrays import PLAIN, Position, to_array
 from ..errors import ShapeError
+from ..recipes import recipe_of
 from .base import NO_OPTIONS, Base, numpy_spelling, sizes
 
 
@@ -26,14 +27,14 @@ class Indexing(Base):
         if type(key) is int:
             return self, (key, ...)
         parts = tuple(map(_index_part, key)) if type(key) is tuple else (_index_part(key),)
-        kinds = set(map(type, parts))
+        kinds = {int if type(part) is Position else type(part) for part in parts}
         self._exposed()
         if kinds <= {int}:
             return self, (*parts, ...)  # with the dots, even a single element is a view
         if int in kinds and len(parts) > 2 and not kinds <= PLAIN:
             # Beside an array NumPy reads an integer as one too, and reorders dims. So go in two steps.
             integers = [step for part in parts for step in _only_integer(part)]
-            return self[tuple(integers)], tuple(part for part in parts if type(part) is not int)
+            return self[tuple(integers)], tuple(part for part in parts if type(part) not in (int, Position))
         return self, parts
 
     @numpy_spelling
@@ -105,11 +106,15 @@ def _index_part(part: Any) -> Any:
                 f"An index holds integers or booleans, not {array.dtype}. Convert it with .long() or int()."
             )
         return array.astype(int)
-    return part if array.ndim else part.item()
+    if array.ndim or array.dtype == bool:
+        return part if array.ndim else part.item()
+    position = Position(part.item())
+    position.recipe = recipe_of(part)
+    return position
 
 
 def _only_integer(part: Any) -> list[Any]:
-    if type(part) is int or part is ...:
+    if type(part) in (int, Position) or part is ...:
         return [part]
     is_mask = getattr(part, "dtype", None) == np.bool
     return [slice(None)] * (0 if part is None or type(part) is bool else part.ndim if is_mask else 1)
