@@ -169,8 +169,8 @@ def test_a_mask_is_computed_even_if_it_has_a_name():
 
 
 def test_an_index_of_one_number_is_never_frozen():
-    E, tokens, y = parameter(4, 3), tg.tensor([1, 2]), tg.tensor(0)
-    derivation = tg.derive(E[tokens[0]][y] + tg.eye(4)[tokens[1]] @ E[:, y])
+    E, eye, tokens, y = parameter(4, 3), tg.eye(4), tg.tensor([1, 2]), tg.tensor(0)
+    derivation = tg.derive(E[tokens[0]][y] + eye[tokens[1]] @ E[:, y])
     gradient = run(derivation, tokens=np.array([3, 0]), y=np.array(2))[1]["E"]
     assert np.argwhere(gradient).tolist() == [[0, 2], [3, 2]]
 

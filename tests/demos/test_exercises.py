@@ -103,7 +103,7 @@ SLIPS = [
     (8, "rules", "1 - out**2", "1 - x**2", "rule of tanh is wrong"),
     (8, "undo_broadcast", ", keepdims=True)\n        return", ")\n        return", r"should be \(1,\).*simplest"),
     (8, "recording", "[result._array, *values]", "values", "the output, and then each input"),
-    (8, "recording", "any(parents) and ", "", "nothing should be recorded"),
+    (8, "recording", "has_tracked_input and ", "", "nothing should be recorded"),
     (8, "order", 'sorted(nodes, key=attrgetter("time"))', "nodes[::-1]", "should give.*loss = total"),
     (8, "chain_rule", "share = node.undo_broadcast(share, shape)", "pass", "shape of the share.*multiply on shapes"),
     (8, "backward_pass", "self.totals[node] + share", "share", r"grad, where.*is right.*a = add\(y, y\)"),

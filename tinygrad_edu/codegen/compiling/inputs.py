@@ -10,7 +10,7 @@ from .surroundings import Held, Surroundings
 
 
 class Inputs:
-    """Made before the traced call. For a tensor x5, generated code has its array in x5_array, and so on."""
+    """Made before the traced call. For a tensor x5, generated code has its array in array_x5, and so on."""
 
     def __init__(self, before: Surroundings) -> None:
         self.before, self.recorder = before, Recorder(before)
@@ -46,26 +46,26 @@ class Inputs:
                 if x not in needed:
                     continue
                 rows.append(f"{x} = {held.way.place}")
-            rows += [f"{x}_array, {x}_node, {x}_grad = state_of({x})", _require(self._test(held, x in pinned))]
+            rows += [f"array_{x}, node_{x}, grad_{x} = state_of({x})", _require(self._test(held, x in pinned))]
         return rows
 
     def _test(self, held: Held, is_pinned: bool) -> str:
         x, name_of = held.variable, self.before.name_of
         is_parameter = held.node is not None and held.node.op is None
-        layout = self.before.layout_test(f"{x}_array", held.array)
+        layout = self.before.layout_test(f"array_{x}", held.array)
         if x in self.twins:
-            tests = [f"{x}_array is {self.twins[x].variable}_array"]
+            tests = [f"array_{x} is array_{self.twins[x].variable}"]
         else:  # a parameter seldom gets a new array, and `is` is quicker
-            tests = [f"({x}_array is {name_of(held.array)} or {layout})" if is_parameter else layout]
+            tests = [f"(array_{x} is {name_of(held.array)} or {layout})" if is_parameter else layout]
 
         if is_parameter:
-            tests.append(f"{x}_node is {name_of(held.node)} and not {x}_node.hooks")
+            tests.append(f"node_{x} is {name_of(held.node)} and not node_{x}.hooks")
         else:
-            tests.append(f"{x}_node is None" if held.node is None else f"{x}_node.op is not None")
+            tests.append(f"node_{x} is None" if held.node is None else f"node_{x}.op is not None")
         if is_pinned and held.node is None:
             tests.append(f"{x} is {name_of(held.tensor)}")
         if x in self.grads:
-            tests.append(f"{x}_grad is {'None' if self.grads[x] is None else 'not None'}")
+            tests.append(f"grad_{x} is {'None' if self.grads[x] is None else 'not None'}")
         return " and ".join(tests)
 
 

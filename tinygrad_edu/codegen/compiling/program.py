@@ -34,7 +34,7 @@ class Program:
         used = {operand for line in lines for operand in line.operands}
         arrays = {line: held for line, held in inputs.by_line.items() if line in used}
         labels = {line: held.way.label for line, held in arrays.items()} | dict.fromkeys(recorder.tables, "settings")
-        arguments = {line: f"{held.variable}_array" for line, held in arrays.items()} | recorder.tables
+        arguments = {line: f"array_{held.variable}" for line, held in arrays.items()} | recorder.tables
         assembly = Assembly(lines, labels, after.constants)
 
         guards = inputs.guards(used, results.pinned)

@@ -63,8 +63,8 @@ class Results:
             raise CannotReplay(f"changes whether {old.way.label} is tracked", old.way.line, "Do that outside the step.")
         if array is not old.array or was_detached:
             self.pinned.add(x)
-            numbers = f"{x}_array" if array is old.array else self._kept(array, old.way)
-            self.statements.append(f"rebind({x}, {numbers}, {'None' if was_detached else f'{x}_node'})")
+            numbers = f"array_{x}" if array is old.array else self._kept(array, old.way)
+            self.statements.append(f"rebind({x}, {numbers}, {'None' if was_detached else f'node_{x}'})")
 
         numbers = grad_of(old.tensor)
         has_new_data = grad is not None and self.inputs.recorder.line_of(numbers) not in self.inputs.by_line

@@ -109,7 +109,7 @@ class GraphTrace(Trace):
         return self.follow(origin)
 
     def is_argument(self, holder: Any) -> bool:
-        """What the learner has named is an argument, unless it is part of one, or comes from this graph as a mask may."""
+        """What the learner has named is an argument, unless it is a part of one, or comes from this graph."""
         array = array_of(holder)
         is_part = owner(array) is not array and id(owner(array)) in self.symbols
         is_computed = any(node in self.symbols and node.op for node in nodes_behind(holder))
