@@ -57,6 +57,12 @@ def test_a_nans_warning_is_shown_once_at_each_of_the_users_lines(tmp_path):
     assert len(places) == len(set(places))
 
 
+def test_a_nans_warning_is_also_recorded_at_the_users_line():
+    with pytest.warns(RuntimeWarning, match="invalid value") as caught:
+        tg.tensor(-1.0).log()
+    assert [warning.filename for warning in caught] == [__file__]
+
+
 def test_a_notebook_shows_a_shape_error_without_our_frames():
     pytest.importorskip("IPython")
     cell = "import tinygrad_edu as tg\nnet = tg.nn.Sequential(tg.nn.Linear(3, 2))\nnet(tg.ones(5, 4))"

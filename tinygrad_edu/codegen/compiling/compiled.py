@@ -75,7 +75,10 @@ class Compiled:
     def source(self) -> str:
         """The program that was last built or replayed."""
         if not self._programs:
-            raise RuntimeError("There is no program yet. Call the step twice, and mend whatever it warns of.")
+            raise RuntimeError(
+                "There is no program yet. Call the step twice, outside diagnose and detect_anomaly, "
+                "and mend whatever it warns of."
+            )
         return self._programs[0].source
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
