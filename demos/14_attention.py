@@ -13,7 +13,7 @@ from tinygrad_edu import nn, text
 from tinygrad_edu.nn import functional as F
 
 lesson = Lesson(14)
-sequences.add_options(lesson, hidden=64, epochs=6, lr=0.005, batch_size=16)
+sequences.add_options(lesson, hidden=64, epochs=5, lr=0.005, batch_size=16)
 lesson.option("--blocks", 2, "of attention and MLP")
 lesson.option("--heads", 4, "in each block")
 lesson.option("--reversal-steps", 400, "of training to reverse digits")
