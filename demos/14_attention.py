@@ -181,8 +181,8 @@ lesson.show(figure, "training")
 
 # %% [markdown]
 # On the default text, counting wins again, for the reasons of lesson 8. A GPT has to learn even that nearby
-# characters matter most, which an RNN and an n-gram assume. Its strength is that it goes on improving with more
-# text and more training, long after they have stopped.
+# characters matter most, which an RNN and an n-gram assume. But the n-gram model is as good as it will get, and
+# the GPT is not: with `--epochs 20` it draws about level.
 #
 # ## Where the heads look
 #

@@ -131,6 +131,10 @@ before_and_after("use faster forms", lambda a, b: a.sum(0))
 before_and_after("use cheaper calls", lambda a, b: (a**2) @ b.T)
 
 # %% [markdown]
+# Three more passes need no example. One copies a `W.T` that a loop uses many times, since products are faster
+# on rows that lie in order. One speeds up an embedding's gradient. The last tidies up after the others.
+
+# %% [markdown]
 # ## What each pass gains
 #
 # Now we time a whole training step of an RNN that reads the digits row by row. We run it plainly, then as a

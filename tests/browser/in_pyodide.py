@@ -27,12 +27,19 @@ train, test = tg.datasets.digits().split(standardise=True)
 model = tg.models.MLP(64, 32, 10)
 optimizer = tg.optim.Adam(model.parameters(), lr=0.01)
 batches = tg.utils.data.DataLoader(tg.utils.data.TensorDataset(*train), 64, shuffle=True)
+
+
+@tg.compile
+def step(X, y):
+    optimizer.zero_grad()
+    tg.nn.functional.cross_entropy(model(X), y).backward()
+    optimizer.step()
+
+
 for _ in range(3):
     for X, y in batches:
-        optimizer.zero_grad()
-        tg.nn.functional.cross_entropy(model(X), y).backward()
-        optimizer.step()
-results = {"accuracy": (model(test.X).argmax(1) == test.y).float().mean().item()}
+        step(X, y)
+results = {"accuracy": (model(test.X).argmax(1) == test.y).float().mean().item(), "program": step.source}
 
 x, y = tg.tensor(2.0), tg.tensor(1.0)
 w = tg.tensor(0.5, requires_grad=True)
@@ -69,6 +76,8 @@ builtins.display = shown.append  # as in a notebook
 sys.path.insert(0, "exercises")
 for solution in sorted(Path("exercises/solutions").glob("*.py")):
     runpy.run_path(str(solution))
-results["marks"] = [mark.verdict if mark.verdict == "right" else repr(mark) for mark in shown]
+results["marks"] = [
+    mark.verdict if mark.verdict == "right" else repr(mark) for mark in shown if hasattr(mark, "verdict")
+]
 
 Path("results.json").write_text(json.dumps(results))

@@ -26,7 +26,7 @@ def test_a_class_in_a_browser(tmp_path):
     assert ran.returncode == 0, ran.stderr
 
     results = json.loads((tmp_path / "results.json").read_text())
-    assert results["accuracy"] > 0.9
+    assert results["accuracy"] > 0.9 and "def program(" in results["program"]
     assert "x·(a − y)" in results["explanation"]
     assert "data-tinygrad-dot" in results["picture"]["text/html"]
     assert results["derived"] == pytest.approx(2 * (1 / (1 + math.exp(-1)) - 1))
