@@ -1,8 +1,7 @@
 """The checks of exercises 1 to 7. Most compare an answer with autograd, or with finite differences."""
 
-import dis
-import inspect
 import numbers
+import sys
 
 import numpy as np
 from marking import Wrong, expect, is_close, part, require
@@ -90,10 +89,21 @@ def _logistic_gradient(gradient):
     require_gradients(cost, {"w": w, "b": 0.3}, {"w": dw, "b": db})
 
 
-def _has_loop(code):
-    inner = [constant for constant in code.co_consts if inspect.iscode(constant)]
-    jumps_back = any(op.opname == "FOR_ITER" or "BACKWARD" in op.opname for op in dis.get_instructions(code))
-    return jumps_back or any(map(_has_loop, inner))
+def _lines_run(gradient, size):
+    """How many lines of Python it takes, for this many examples and features. Only a loop makes that grow."""
+    w, X = normal(size, (size, size))
+    events, earlier = [], sys.gettrace()
+
+    def note(frame, event, _):
+        events.append(event)
+        return note
+
+    sys.settrace(note)
+    try:
+        gradient(w, 0.3, X, np.ones(size))
+    finally:
+        sys.settrace(earlier)
+    return events.count("line")
 
 
 @part("The gradient by loops")
@@ -104,7 +114,8 @@ def by_loops(gradient):
 @part("The gradient by matrices")
 def by_matrices(gradient):
     _logistic_gradient(gradient)
-    require(not _has_loop(gradient.__code__), "The numbers are right, but there is still a loop. Use @ in its place.")
+    has_loop = _lines_run(gradient, 200) > _lines_run(gradient, 2) + 100
+    require(not has_loop, "The numbers are right, but there is still a loop. Use @ in its place.")
 
 
 # 3. Softmax and cross-entropy

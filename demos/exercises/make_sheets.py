@@ -44,6 +44,7 @@ def without_bodies(source, names):
     functions = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.FunctionDef)]
     found = {function.name: function for function in functions}
     for function in sorted((found[name] for name in names if name), key=lambda function: -function.lineno):
+        assert ast.get_docstring(function), f"{function.name} needs a docstring, to tell the learner what to write."
         docstring = function.body[0]
         lines[docstring.end_lineno : function.end_lineno] = [" " * docstring.col_offset + "todo()"]
     return lines

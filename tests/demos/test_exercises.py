@@ -79,6 +79,7 @@ SLIPS = [
     (2, "by_matrices", "dz / len(X)", "dz", "gradient of w is wrong.*1/5"),
     (2, "by_matrices", "X.T @ dz /", "X @ dz /", r"ValueError.*gradient_by_matrices.*dw = X @ dz"),
     (2, "by_matrices", "X.T @ dz /", "sum(x * d for x, d in zip(X, dz)) /", "still a loop"),
+    (2, "by_matrices", "dz.mean()", "gradient_by_loops(w, b, X, y)[1]", "still a loop"),
     (3, "softmax", "Z - Z.max(axis=1, keepdims=True))", "Z)", "±1000"),
     (3, "softmax", "Z - Z.max(axis=1, keepdims=True))", "Z - Z.max())", "its own largest"),
     (3, "softmax", "E.sum(axis=1, keepdims=True)", "E.sum(axis=1)", "keepdims"),
