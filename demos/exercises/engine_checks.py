@@ -5,7 +5,7 @@ import numpy as np
 from checks import normal, property_test, try_rules
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import mutually_broadcastable_shapes
-from marking import Wrong, expect, part, require
+from marking import Wrong, expect, is_close, part, require
 
 import tinygrad_edu as tg
 from tinygrad_edu import testing
@@ -194,6 +194,14 @@ def backward_pass(Op, Tensor):
     ops = ops_of(Op)
     ops["tanh"](ops["multiply"](x, 2.0)).backward()  # the tensor in the middle is gone by the time of the pass
     expect("the gradient of tanh(2x)", x.grad, 2 / np.cosh(1) ** 2)
+    x, y = Tensor([1, 2], requires_grad=True), Tensor([3, 4], requires_grad=True)
+    square = ops["multiply"](x, x)
+    ops["total"](ops["add"](square, ops["add"](x, y))).backward()
+    require(
+        is_close(y.grad, [1, 1]),
+        f"In x·x + (x + y), y.grad should be [1, 1], not {y.grad}. add hands the same array to both of its inputs, "
+        "so `+=` on one total changes the other too. Make a new array.",
+    )
 
 
 @part("Stage 7, a trained network")

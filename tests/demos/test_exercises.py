@@ -108,6 +108,7 @@ SLIPS = [
     (8, "order", 'sorted(nodes, key=attrgetter("time"))', "nodes[::-1]", "should give.*loss = total"),
     (8, "chain_rule", "share = node.undo_broadcast(share, shape)", "pass", "shape of the share.*multiply on shapes"),
     (8, "backward_pass", "self.totals[node] + share", "share", r"grad, where.*is right.*a = add\(y, y\)"),
+    (8, "backward_pass", "= self.totals[node] + share", "+= share", "same array to both|grad, where"),
     (8, "network", "parameter.grad = None", "pass", "reset each .grad"),
 ]
 
