@@ -15,6 +15,7 @@ from tinygrad_edu import nn, text
 
 lesson = Lesson(8)
 sequences.add_options(lesson, hidden=128, epochs=8, lr=0.005)
+sequences.add_windows_option(lesson)
 lesson.add_argument("--prefix", help="the start of what it writes (default: the start of the text)")
 lesson.option("--length", 300, "characters to write")
 lesson.add_argument("--temperature", type=float, default=0.7, help="0 takes the likeliest character (default: 0.7)")

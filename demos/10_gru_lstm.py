@@ -15,6 +15,7 @@ LAYERS = {"RNN": nn.RNN, "GRU": nn.GRU, "LSTM": nn.LSTM}
 
 lesson = Lesson(10)
 sequences.add_options(lesson, hidden=64, epochs=4, lr=0.01)
+sequences.add_windows_option(lesson)
 lesson.add_argument("--layers", nargs="+", choices=LAYERS, default=list(LAYERS), help="which to train (default: all)")
 lesson.option("--delay", 40, "steps over which to remember a symbol")
 lesson.option("--recall-steps", 300, "of training to remember it")

@@ -23,6 +23,10 @@ def add_options(lesson, hidden, epochs, lr, batch_size=32):
     lesson.option("--optimizer", "adam", "the update rule", choices=OPTIMIZERS)
     lesson.option("--lr", lr, "the learning rate")
     lesson.option("--clip", 1.0, "the longest gradient allowed")
+    lesson.set_defaults(windows=None)
+
+
+def add_windows_option(lesson):
     lesson.add_argument(
         "--windows",
         nargs=2,

@@ -184,7 +184,7 @@ def test_a_windows_file_gives_the_same_lesson(run_lesson, riddle):
     assert run_lesson(7, "--text", riddle, "--max-n", 3).printed == clean
 
 
-@pytest.mark.parametrize("number", [7, 8, 10])
+@pytest.mark.parametrize("number", [7, 8, 10, 14])
 @pytest.mark.parametrize(
     ("data", "options", "message"),
     [
