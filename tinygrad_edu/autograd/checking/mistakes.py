@@ -29,7 +29,7 @@ MOST_STEPS = 1000  # in a graph that is to be searched, since each guess costs a
 
 
 @dataclass
-class Step:
+class Use:
     """One use of the chain rule, from `grad` to the share of the input `x`. A mistake changes a part of it."""
 
     node: Any
@@ -70,7 +70,7 @@ SCALES = "mul div mean parameter"
 
 # A mistake has a name, the ops at which it can be made ("parameter" is any step that ends at one), the words that
 # follow "what you would get if" ({} stands for the op), and the share that it gives.
-Mistake = tuple[str, str, str, Callable[[Step], Array]]
+Mistake = tuple[str, str, str, Callable[[Use], Array]]
 
 # Where several give the same numbers, the first is named.
 # fmt: off
@@ -91,7 +91,7 @@ CLASSICS: list[Mistake] = [
     ("wrong slope", "relu", "relu were applied to the gradient itself", lambda s: np.maximum(s.grad, 0)),
     ("wrong slope", "softmax", "softmax had sigmoid's slope", lambda s: s.grad * s.out * (1 - s.out)),
     ("no one-hot", SOFTMAX, "the one-hot labels were not subtracted", lambda s: s.share() - s.one_hot()),
-    ("wrong axis", SOFTMAX, "softmax were taken along the wrong axis", Step.softmax_across),
+    ("wrong axis", SOFTMAX, "softmax were taken along the wrong axis", Use.softmax_across),
     ("whole columns", SOFTMAX, "1 were subtracted from each label's whole column, as by P[:, y] -= 1",
         lambda s: s.share() - s.one_hot() + s.one_hot().min(0)),
     ("missing transpose", "matmul", "a transpose were missing or extra", lambda s: s.share(other=s.other.T)),
@@ -186,7 +186,7 @@ class Trace(Watcher):
             shares = dict(chain_rule(node, grad, values, parents))
             if node in nodes and position in shares:
                 out, x, other = values[0], values[1 + position], values[2 - position] if len(values) == 3 else None
-                share = wrong_share(Step(node, position, node.op, grad, out, x, other))
+                share = wrong_share(Use(node, position, node.op, grad, out, x, other))
                 shares[position] = np.broadcast_to(share, np.shape(x)).astype(float)
             return list(shares.items())
 

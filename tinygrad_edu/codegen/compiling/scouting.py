@@ -110,7 +110,7 @@ class Scout:
     def _note(self, step: dis.Instruction, frame: FrameType) -> None:
         if step.opcode in dis.hasconst:
             self.strings.update(_strings([step.argval]))
-        elif step.opcode in dis.hasname or step.opcode in dis.hasfree:
+        elif step.opcode in dis.hasname or step.argval in frame.f_code.co_freevars:
             name = step.argval
             self.names.add(name)
             self.lines_of.setdefault(name, quote(frame.f_code.co_filename, frame.f_lineno))
