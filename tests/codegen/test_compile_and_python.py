@@ -1,6 +1,7 @@
 """Python's state is never frozen into a program: a change gets a new trace, or the plain step and one warning."""
 
 import argparse
+import copy
 import dataclasses
 import functools
 import gc
@@ -402,6 +403,8 @@ def test_a_method_and_pytorchs_spellings():
     assert [Trainer(scale).step(tg.ones(())).item() for scale in (1, 2, 3)] == [1, 2, 3]
     model = nn.Linear(2, 2)
     assert tg.compile(model) is model
+    model.step = Trainer.step
+    assert copy.deepcopy(model).step is model.step
     with pytest.raises(TypeError, match="no option static"):
         tg.compile(model, static=True)
 

@@ -84,6 +84,10 @@ class Compiled:
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         return self if instance is None else MethodType(self, instance)
 
+    def __reduce__(self) -> str:
+        """It is copied and pickled by name, as any function is."""
+        return getattr(self, "__qualname__", self._name)
+
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         # A watcher must see each op, and a program's buffers serve one call at a time.
         if mode.watcher is not None or self._lock.locked():
