@@ -75,7 +75,8 @@ def peak_memory(peer, problem):
     step, peaks = peer.build(problem, tg)[0], []
     tracemalloc.start()
     for _ in range(2):
-        step(), step()
+        step()
+        step()
         peaks.append(tracemalloc.get_traced_memory()[1] / 2**20)
         gc.collect()
         tracemalloc.reset_peak()

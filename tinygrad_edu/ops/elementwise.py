@@ -59,10 +59,15 @@ remainder = Op(
 )
 
 
+def _power(a: Array, b: Array) -> Array:
+    is_cube = isinstance(b, int | float) and b == 3 and a.dtype != bool
+    return a * a * a if is_cube else a**b  # NumPy takes fifty times as long to cube a negative number with **
+
+
 def _base_rule(grad: Array, out: Array, a: Array, b: Array) -> Array:
     # a⁰ is flat, even at a = 0, where the formula would give 0 · ∞.
     if isinstance(b, int | float):
-        return grad * b * a ** (b - 1 if b else 0)
+        return grad * b * _power(a, b - 1 if b else 0)
     return grad * b * a ** (b - 1 + ((a == 0) & (b == 0)))
 
 
@@ -70,7 +75,7 @@ def _exponent_rule(grad: Array, out: Array, a: Array, b: Array) -> Array:
     return grad * out * np.log(a + (a == 0))  # 0ᵇ is flat too
 
 
-power = Op("pow", operator.pow, [_base_rule, _exponent_rule], ["b·a^(b − 1)", "y·log(a)"], integers=True)
+power = Op("pow", _power, [_base_rule, _exponent_rule], ["b·a^(b − 1)", "y·log(a)"], integers=True)
 
 # Smooth functions
 
