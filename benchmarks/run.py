@@ -97,7 +97,7 @@ def chart(results):
     axes.set_xscale("log")
     axes.set_xticks([0.5, 1, 2, 4, 8, 16, 32], ["½×", "PyTorch", "2×", "4×", "8×", "16×", "32×"])
     every = [ratio for ratios in found.values() for ratio in ratios.values()]
-    axes.set(xlim=(min(0.4, min(every) / 1.5), max(every) * 1.5), ylim=(len(names) - 0.4, -0.6))
+    axes.set(xlim=(min(0.4, min(every) / 1.8), max(every) * 1.7), ylim=(len(names) - 0.4, -0.6))
     axes.set_title("Speed of a training step, as a multiple of PyTorch eager's", loc="left")
     axes.legend(loc="lower right", frameon=False)
     axes.tick_params(which="both", length=0, labelleft=True)
