@@ -282,3 +282,10 @@ def test_the_advice_for_a_pytorch_pickle_works(zipped, torch, tmp_path):
 def test_swapped_arguments():
     with pytest.raises(TypeError, match=r"save\(what, path\)"):
         tg.save("model.safetensors", {})
+
+
+@pytest.mark.parametrize("method", ["get_extra_state", "state_dict"])
+def test_state_that_would_not_be_saved_is_refused(method):
+    layer = type("Counter", (tg.nn.Module,), {method: lambda self: {"count": 1}})()
+    with pytest.raises(NotImplementedError, match="Counter defines"):
+        tg.nn.Sequential(layer).state_dict()

@@ -150,6 +150,12 @@ class Module(Holder):
         for path, item in list(found.items()):
             if isinstance(item, Module):
                 del found[path]
+                has_own_way = item is not self and type(item).state_dict is not Module.state_dict
+                if has_own_way or hasattr(type(item), "get_extra_state"):
+                    raise NotImplementedError(
+                        f"{type(item).__name__} defines get_extra_state or state_dict, and what it adds there would "
+                        "be lost. Keep that in a buffer, with register_buffer, or save it beside the state_dict."
+                    )
                 for name in (name for name, saved in item._buffer_names.items() if not saved):
                     found.pop(f"{path}.{name}".lstrip("."), None)
         return found
