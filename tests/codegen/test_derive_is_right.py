@@ -36,10 +36,10 @@ def loss_of(func, call):
     return sum((out * tg.rand(out.shape, dtype=tg.float64)).sum() for out in outputs)
 
 
-def give_fresh_numbers(tensor, rng):
+def give_fresh_numbers(tensor, shuffle):
     """Shuffling moves every mask and argmax, and yet keeps the numbers where the function is defined."""
     numbers = tensor.detach().numpy()
-    shuffled = rng.permutation(numbers.flatten()).reshape(numbers.shape)
+    shuffled = shuffle(numbers.flatten()).reshape(numbers.shape)
     with tg.no_grad():
         tensor.copy_(tg.tensor(shuffled * 0.99 if tensor.requires_grad else shuffled))
 
@@ -59,9 +59,10 @@ def test_every_case(name):
         derivation = tg.derive(loss, names=inputs)
         arguments = dict(derivation.arguments)
 
-        rng = np.random.default_rng(0)
+        # The positions that `unique` picks are an argument of the program, so there the order has to stay.
+        shuffle = np.copy if name == "Tensor.unique" else np.random.default_rng(0).permutation
         for label in sorted(inputs.keys() & arguments.keys()):
-            give_fresh_numbers(inputs[label], rng)
+            give_fresh_numbers(inputs[label], shuffle)
             arguments[label] = inputs[label].detach().numpy()
         with np.errstate(all="ignore"):
             loss = loss_of(case.func, call)
