@@ -80,7 +80,7 @@ def test_a_compiled_step_is_watched():
     assert diagnosed(lambda: [step(tg.randn(4, 3)) for _ in range(8)]).findings[0].cause == "no zero_grad"
 
 
-@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.filterwarnings("error::UserWarning", "ignore::DeprecationWarning")  # as from an old matplotlib
 @pytest.mark.parametrize(
     "run",
     [

@@ -18,7 +18,7 @@ from .dtypes import promote
 from .graph import Node
 from .memory import Lost
 
-MOST_STEPS, MOST_INPUTS = 5, 4
+MOST_STEPS, MOST_INPUTS = 12, 4  # enough to get from labels to their class weights
 
 
 class Recipe:
