@@ -1,7 +1,7 @@
 """Marking a gradient that was derived by hand, for a function written in NumPy.
 
 Finite differences on the NumPy function give the verdicts. Only then, to explain a wrong gradient,
-is the function also run on tensors, so that mistakes.py has a graph to work on.
+is the function also run on tensors, so that retracing.py has a graph to work on.
 """
 
 from collections.abc import Callable
@@ -13,8 +13,8 @@ from ...ops import Array, Op
 from ...tensor import Tensor, array_of, wrap
 from .comparison import examine
 from .differences import Settings
-from .mistakes import Trace, array_like
 from .report import Report, accusation, listed
+from .retracing import Trace, array_like
 from .sandbox import Sandbox, arguments, by_name, entries, parameters_of
 from .subject import Subject, weights
 

@@ -6,8 +6,22 @@ from typing import Any
 import numpy as np
 
 from ..lines import Line, Method
-from ..passes import broadcast_late, is_call, is_number, is_transpose, run_on, skip_idle_work
+from ..passes import (
+    broadcast_late,
+    compute_once,
+    drop_unneeded,
+    is_call,
+    is_number,
+    is_transpose,
+    rewrite,
+    run_on,
+    skip_idle_work,
+)
 from ..symbols import Trace
+
+
+def tidied(lines: list[Line]) -> list[Line]:
+    return drop_unneeded(compute_once(rewrite(lines, tidy, keep_layout=False)))
 
 
 def tidy(line: Line, trace: Trace) -> Line | None:
