@@ -13,7 +13,6 @@ from pathlib import Path
 
 import numpy as np
 from peers import eager
-from PIL import Image
 from problems import problem
 from timing import in_own_process, times
 
@@ -59,30 +58,6 @@ def families(T, n):
     }
 
 
-def picture_epoch(T):
-    """An epoch of shuffled batches, in which each picture goes from bytes to a Pillow image and through ToTensor."""
-    pixels, labels = T.randint(0, 256, (10_000, 28, 28), dtype=T.uint8), T.randint(0, 10, (10_000,))
-
-    class Pictures(T.utils.data.Dataset):
-        """For PyTorch: the same work on each picture, with no need to install torchvision."""
-
-        def __len__(self):
-            return len(pixels)
-
-        def __getitem__(self, i):
-            image = Image.fromarray(pixels[i].numpy())
-            return T.from_numpy(np.array(image))[None].float().div(255), int(labels[i])
-
-    data = Pictures()
-    if T.__name__ == OURS:
-        torchvision = importlib.import_module(f"{OURS}.compat.torchvision")
-        data = object.__new__(torchvision.datasets.MNIST)  # with these pictures, and not those of its files
-        vars(data).update(
-            data=pixels, targets=labels, transform=torchvision.transforms.ToTensor(), target_transform=None
-        )
-    return lambda: sum(1 for _ in T.utils.data.DataLoader(data, 256, True))
-
-
 def side_by_side(T):
     def differentiated(function, n):
         x = T.randn(n, n, requires_grad=True)
@@ -91,7 +66,6 @@ def side_by_side(T):
 
     data = T.utils.data.TensorDataset(T.rand(60_000, 1, 28, 28), T.randint(0, 10, (60_000,)))
     jobs = {"DataLoader epoch, 60,000 × 28 × 28": lambda: sum(1 for _ in T.utils.data.DataLoader(data, 256, True))}
-    jobs["ToTensor and DataLoader epoch, 10,000 × 28 × 28"] = picture_epoch(T)
     for name in ("Adam", "RMSprop", "Adagrad", "Adadelta"):
         jobs[f"{name} step, MLP 64-32-10"] = eager.build(problem("mlp-small"), T, name)[0]
     jobs["Adam step, MLP 784-256-10"] = eager.build(problem("mlp-large"), T, "Adam")[0]

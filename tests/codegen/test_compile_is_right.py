@@ -13,7 +13,7 @@ from tinygrad_edu import nn, ops, optim
 from tinygrad_edu.codegen.compiling.scouting import Scout
 from tinygrad_edu.nn import functional as F
 from tinygrad_edu.testing import CASES
-from tinygrad_edu.testing.calls import Call
+from tinygrad_edu.testing.properties import as_call
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -76,7 +76,7 @@ def test_every_case(name, recwarn):
     @settings(max_examples=settings().max_examples // (4 if name in ops.BUILT_IN or name == "composition" else 8))
     @given(case.calls)
     def compare(drawn):
-        call = drawn if isinstance(drawn, Call) else Call(*drawn) if type(drawn) is tuple else Call(drawn)
+        call = as_call(drawn)
         with np.errstate(all="ignore"):
             assert_same(results(call, tg.compile), results(call, lambda step: step), atol=1e-7)
 

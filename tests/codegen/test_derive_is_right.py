@@ -9,7 +9,7 @@ from hypothesis import given, settings
 import tinygrad_edu as tg
 from tinygrad_edu import nn, ops
 from tinygrad_edu.testing import CASES
-from tinygrad_edu.testing.calls import Call
+from tinygrad_edu.testing.properties import as_call
 
 
 def load(derivation):
@@ -51,7 +51,7 @@ def test_every_case(name):
     @settings(max_examples=settings().max_examples // (2 if name in ops.BUILT_IN or name == "composition" else 8))
     @given(case.calls)
     def compare(drawn):
-        call = drawn if isinstance(drawn, Call) else Call(*drawn) if type(drawn) is tuple else Call(drawn)
+        call = as_call(drawn)
         inputs = {f"in{i}": x for i, x in enumerate(dict.fromkeys(tensors_in([call.args, *call.kwargs.values()])))}
         loss = loss_of(case.func, call)
         if not isinstance(loss, tg.Tensor):

@@ -39,7 +39,7 @@ class Holder:
         """Its own parameters and submodules, with their names."""
         direct = [(name, value) for name, value in vars(self).items() if isinstance(value, MEMBERS)]
         boxes = [(name, value) for name, value in vars(self).items() if isinstance(value, BOXES)]
-        listed = [found for name, box in boxes for found in _unpack(name, box, set())]
+        listed = [found for name, box in boxes for found in members_in(name, box, set())]
         # What attributes alone lead to has a name already, which is the one that PyTorch would save.
         named = _reach(self, set()) if listed else set()
         return direct + [(name, item) for name, item in listed if id(item) not in named]
@@ -145,7 +145,7 @@ def _expect(kind: type, name: str, value: Any) -> Any:
     return value
 
 
-def _unpack(path: str, box: Any, opened: set[int]) -> Iterator[tuple[str, Any]]:
+def members_in(path: str, box: Any, opened: set[int]) -> Iterator[tuple[str, Any]]:
     """The layers and parameters in nested lists, tuples and dicts."""
     keys, items = (box, box.values()) if isinstance(box, dict) else (range(len(box)), box)
     # A corpus has a million items but only one type, so this spares looking at each of them in Python.
@@ -157,7 +157,7 @@ def _unpack(path: str, box: Any, opened: set[int]) -> Iterator[tuple[str, Any]]:
         if isinstance(item, MEMBERS):
             yield f"{path}.{key}", item
         elif isinstance(item, BOXES):
-            yield from _unpack(f"{path}.{key}", item, opened)
+            yield from members_in(f"{path}.{key}", item, opened)
 
 
 def _reach(member: Any, found: set[int]) -> set[int]:

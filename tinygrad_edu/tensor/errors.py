@@ -6,7 +6,7 @@ import os
 import sys
 import traceback
 from pathlib import Path
-from types import FrameType, TracebackType
+from types import CodeType, FrameType, TracebackType
 from typing import Any
 
 import numpy as np
@@ -54,11 +54,16 @@ def users_frame() -> tuple[FrameType, int]:
 def users_line() -> str:
     """The nearest line outside this package, as a traceback would show it."""
     frame, _ = users_frame()
-    return quote(frame.f_code.co_filename, frame.f_lineno, id(frame.f_code))
+    return quote(frame.f_code, frame.f_lineno)
+
+
+def quote(code: CodeType, number: int) -> str:
+    """A line of this code, as a traceback would show it."""
+    return _quote(code.co_filename, number, id(code))
 
 
 @functools.lru_cache(1024)
-def quote(path: str, number: int, version: int = 0) -> str:
+def _quote(path: str, number: int, version: int) -> str:
     """A watcher asks at every op. `version` tells a file that was edited and run again from the old one."""
     return f'  File "{path}", line {number}\n    {linecache.getline(path, number).strip()}'.rstrip()
 

@@ -93,7 +93,7 @@ class Case:
         settings = hypothesis.settings(max_examples=examples, phases=phases, database=None, deadline=None)
         with contextlib.suppress(NoSuchExample, Unsatisfiable):
             rng = None if seed is None else random.Random(seed)
-            return hypothesis.find(self.calls.map(_as_call), fails, settings=settings, random=rng)
+            return hypothesis.find(self.calls.map(as_call), fails, settings=settings, random=rng)
 
     def _fail(self, call: Call) -> NoReturn:
         __tracebackhide__ = True
@@ -143,7 +143,7 @@ class Case:
         return f"the output is {found}, but the reference's is {expected}."
 
 
-def _as_call(drawn: Any) -> Call:
+def as_call(drawn: Any) -> Call:
     return drawn if isinstance(drawn, Call) else Call(*drawn if type(drawn) is tuple else [drawn])
 
 

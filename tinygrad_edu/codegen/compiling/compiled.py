@@ -62,7 +62,7 @@ class Compiled:
     def __init__(self, function: Callable[..., Any]) -> None:
         functools.update_wrapper(self, function, updated=())
         code = getattr(inspect.unwrap(function), "__code__", None)
-        self._line = "" if code is None else quote(code.co_filename, code.co_firstlineno)
+        self._line = "" if code is None else quote(code, code.co_firstlineno)
         self._name = getattr(function, "__name__", "step")
         self._programs: list[Program] = []  # the latest to be used comes first
         self._scout, self._lock = Scout(), threading.Lock()

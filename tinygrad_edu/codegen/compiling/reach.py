@@ -14,7 +14,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from ...core import Op
-from ...nn import Module, Parameter
+from ...nn import Module
+from ...nn.members import BOXES, members_in
 from ...tensor import Tensor
 from ...tensor.generator import Generator
 from .scouting import CannotReplay, Scout, home_of
@@ -127,7 +128,7 @@ class Reach:
         for name, item in list(table.items()):
             is_pythons_own = name.startswith(("__", "_abc_")) and type(item) is not FunctionType
             is_mentioned = self.scout.may_read(name) and not is_pythons_own
-            if is_mentioned or (is_model and (isinstance(item, Tensor) or _holds_members(item))):
+            if is_mentioned or (is_model and _is_member(item)):
                 yield self._to(name, f"{place}[{name!r}]", way), item
 
     def _to(self, name: str, place: str, way: Way) -> Way:
@@ -138,15 +139,13 @@ def _is_native_function(value: Any) -> bool:
     return inspect.isroutine(value) and home_of(type(value).__module__) in ("pure", "impure")
 
 
+def _is_member(item: Any) -> bool:
+    """A model finds its layers and tensors without naming them, as in `parameters()`."""
+    return any(members_in("", item, set())) if isinstance(item, BOXES) else isinstance(item, Module | Tensor)
+
+
 def _contents(cell: Any) -> Any:
     try:
         return cell.cell_contents
     except ValueError:  # nothing has been assigned yet
         return None
-
-
-def _holds_members(item: Any) -> bool:
-    """A model finds its layers and parameters without naming them, as in `parameters()`."""
-    if isinstance(item, list | tuple | dict):
-        return any(map(_holds_members, item.values() if isinstance(item, dict) else item))
-    return isinstance(item, Module | Parameter)

@@ -51,15 +51,18 @@ class Recorder(Trace, Watcher):
         if not self.is_following:
             return array
         line = self.line_of(array)
-        is_constant = line is not None and line.function is np.copy and not line.operands and line not in self.written
-        if line is None or (is_constant and line.args[0].tobytes() != array.tobytes()):
+        if line is None or (self._is_constant(line) and line.args[0].tobytes() != array.tobytes()):
             source = self.line_of(owner(array))
-            if source is not None and (source.function is not np.copy or source.operands or source in self.written):
+            if source is not None and not self._is_constant(source):
                 self.refuse("views a tensor in a way that cannot be followed")
             # It was made in this step, from nothing but Python values that are guarded.
-            line = self.note(np.copy, (array.copy("K"),), {}, array.copy("K")).line
+            numbers = array.copy("K")
+            line = super().note(np.copy, (numbers,), {}, numbers).line
             self.known[id(array)] = weakref.ref(array), line
         return Symbol(self, line, array)
+
+    def _is_constant(self, line: Line) -> bool:
+        return line.function is np.copy and not line.operands and line not in self.written
 
     def unfollow(self, symbol: Symbol) -> Array:
         """The real numbers, as an array that can be recognised when it comes back."""

@@ -77,7 +77,7 @@ class Scout:
         if home == "impure":
             is_import = "importlib" in module
             if not is_import and _home_of_frame(frame.f_back) == "user's":
-                where = quote(frame.f_back.f_code.co_filename, frame.f_back.f_lineno)
+                where = quote(frame.f_back.f_code, frame.f_back.f_lineno)
                 self.refusal = CannotReplay(f"calls {module}.{code.co_name}", where, "Do that outside the step.")
             self._away = True
             return self._on_the_way_back
@@ -102,9 +102,7 @@ class Scout:
             kinds = [step.opname for step in steps]
             if kinds.count("PUSH_EXC_INFO") > kinds.count("WITH_EXCEPT_START") or "suppress" in code.co_names:
                 remedy = "Put the `try` around the call of the step."
-                self.refusal = self.refusal or CannotReplay(
-                    "may catch an error", quote(code.co_filename, number), remedy
-                )
+                self.refusal = self.refusal or CannotReplay("may catch an error", quote(code, number), remedy)
         return self._on_line
 
     def _note(self, step: dis.Instruction, frame: FrameType) -> None:
@@ -113,7 +111,7 @@ class Scout:
         elif step.opcode in dis.hasname or step.argval in frame.f_code.co_freevars:
             name = step.argval
             self.names.add(name)
-            self.lines_of.setdefault(name, quote(frame.f_code.co_filename, frame.f_lineno))
+            self.lines_of.setdefault(name, quote(frame.f_code, frame.f_lineno))
             if step.opname == "IMPORT_NAME":
                 self.globals[id(sys.modules), name] = sys.modules
             elif step.opname.endswith(("_GLOBAL", "_NAME")):
