@@ -80,7 +80,9 @@ def draw(
         read = Reader(outputs, sys._getframe(1), names or {})
         make_up_names(read.boxes)
         root = next((end for end in read.ends if gradient is not None or end.is_scalar), None)
-        flows = differentiate(read.boxes, root, _seed(root, gradient), keep_flows=play) if root else {}
+        if root:
+            differentiate(read.boxes, root, _seed(root, gradient), keep_shares=play)
+        steps = list_steps(read.boxes, root) if root and play else []
         use_stored(read.boxes)
         causes = raise_alarms(read.boxes)
         forms = reductions(read.boxes, read.names, depth, limit or MOST_BOXES_ON_A_SLIDE)
@@ -89,7 +91,7 @@ def draw(
             raise ValueError(f"Every output and name gets a box, and that makes over {MOST_BOXES}. Pass fewer.")
         graph = picture(parts, root, direction or best_direction, 1 if direction else rows, blank)
         if play:
-            keys, steps = keys_of(parts), list_steps(read.boxes, root, flows) if root else []
+            keys = keys_of(parts)
             graph.player = page(graph, keys, scenes(keys, root, steps, causes))
     if path is not None:
         Path(path).write_bytes(_content(graph, suffix))
@@ -110,8 +112,8 @@ def explain(output: Any, *, names: Mapping[str, Any] | None = None, gradient: An
         read = Reader(_tracked([output], "explain"), sys._getframe(1), names or {})
         boxes, (root,) = read.boxes, read.ends
         make_up_names(boxes)
-        flows = differentiate(boxes, root, _seed(root, gradient), keep_flows=True)
-        return Explanation(root, list_steps(boxes, root, flows))
+        differentiate(boxes, root, _seed(root, gradient), keep_shares=True)
+        return Explanation(root, list_steps(boxes, root))
 
 
 def _tracked(outputs: list[Any], verb: str) -> list[Any]:

@@ -17,6 +17,11 @@ def printable(text: str) -> str:
     return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
+def visible(text: str) -> str:
+    """The text, with each control character but the line break spelled out as Python would."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
 class Text(str):
     """A string that is the same everywhere when it is compared, and can be printed everywhere."""
 

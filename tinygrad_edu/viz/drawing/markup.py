@@ -4,13 +4,14 @@ import html
 import re
 from typing import Any
 
+from ..printing import visible
+
 INK, GREY, WHITE, PURPLE, RED = "#1b2330", "#525c6b", "#ffffff", "#5b3a9e", "#c43e00"
 
 
 def text(words: str, colour: str = INK, size: float = 12, bold: bool = False) -> str:
-    lines = ["".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) for line in words.split("\n")]
     # Graphviz expands \N and its kin, and trips over a lone ].
-    safe = "<br/>".join(html.escape(line.replace("\\", "\\\\")) or " " for line in lines)
+    safe = "<br/>".join(html.escape(line.replace("\\", "\\\\")) or " " for line in visible(words).split("\n"))
     safe = safe.replace("]", "&#93;")
     return f'<font color="{colour}" point-size="{size}">{f"<b>{safe}</b>" if bold else safe}</font>'
 

@@ -89,7 +89,7 @@ class Algebra:
     def local(self, step: Step) -> Any:
         with contextlib.suppress(SyntaxError, KeyError):
             return self.parsed(*template(step.box, step.position), DEEPEST)
-        text = "".join(derivative(step.box, step.position)) or inline(step.local)
+        text = derivative(step.box, step.position) or inline(step.local)
         return self.symbol(text, step.local)
 
     def operand(self, box: Box, depth: int) -> Any:

@@ -6,15 +6,15 @@
 import math
 from collections.abc import Callable
 from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from ..numbers import inline, number
 from ..reading.boxes import Box
 from ..reading.formulas import as_factor, derivative, is_local
-from .steps import Step, slope
-from .typeset import Block, Line, Math, joined, plain
+from .steps import Step
+from .typeset import Block, Line, slope
 
 MOST_PATHS, LONGEST_PATH, MOST_CHAINS = 4, 12, 8
 
@@ -29,16 +29,15 @@ def ending(steps: list[Step]) -> list[Block]:
         from .algebra import simplified  # only now, as sympy takes longer to load than the whole of this package
 
         wanted, terms = slope(steps[0].root, leaf), _terms(paths)
-        names = _written(terms, lambda link: slope(link[0][0].box, link[0][-1].source))
         formulas = _written(terms, _formula)
-        rows = [names] if all(len(term) > 1 for term in terms) else []
+        rows = [_written(terms, _slope)] if all(len(term) > 1 for term in terms) else []
         if all(is_local(step.box.op, step.position) for path in paths for step in path):
             rows.append(formulas)
-        rows += [_written(terms, _value), [inline(paths[0][-1].total)]]
+        rows += [_written(terms, _value), inline(paths[0][-1].total)]
         rows = [row for n, row in enumerate(rows) if row not in rows[n + 1 :]]
-        chains.lines.extend(Line([] if n else [wanted], row) for n, row in enumerate(rows))
-        if text := simplified(paths, plain(formulas)):
-            simpler.lines.append(Line([wanted], [text]))
+        chains.lines.extend(Line("" if n else wanted, row) for n, row in enumerate(rows))
+        if text := simplified(paths, formulas):
+            simpler.lines.append(Line(wanted, text))
     return [block for block in (chains, simpler) if block.lines]
 
 
@@ -50,7 +49,7 @@ def _paths_to_leaves(steps: list[Step]) -> dict[Box, list[Path]]:
     given_up = set()
     for step in steps:
         found = paths.get(step.source, []) + [(*path, step) for path in paths.get(step.box, [])]
-        is_scalar = step.local is not None and step.local.size == math.prod(step.box.shape) == 1
+        is_scalar = step.local is not None and step.local.size == 1 and step.box.is_scalar
         too_many = len(found) > MOST_PATHS or any(len(path) > LONGEST_PATH for path in found)
         if too_many or not is_scalar or step.box in given_up:
             given_up.add(step.source)
@@ -72,11 +71,11 @@ def _terms(paths: list[Path]) -> list[list[Link]]:
     return [_links(paths, [top, *on_every_path, leaf])]
 
 
-def _written(terms: list[list[Link]], word: Callable[[Link], Any]) -> Math:
+def _written(terms: list[list[Link]], word: Callable[[Link], str]) -> str:
     words = [[word(link) for link in term] for term in terms]
-    if len(words) > 1 or len(words[0]) > 1:
-        words = [[as_factor(item) if type(item) is str else item for item in term] for term in words]
-    return joined((joined(([item] for item in term), " · ") for term in words), " + ")
+    if word is not _slope and sum(map(len, words)) > 1:
+        words = [[as_factor(item) for item in term] for term in words]
+    return " + ".join(" · ".join(term) for term in words)
 
 
 def _links(paths: list[Path], stops: list[Box]) -> list[Link]:
@@ -89,6 +88,10 @@ def _links(paths: list[Path], stops: list[Box]) -> list[Link]:
     return links
 
 
+def _slope(link: Link) -> str:
+    return slope(link[0][0].box, link[0][-1].source)
+
+
 def _value(link: Link) -> str:
     return number(sum(math.prod(step.local.item() for step in path) for path in link))
 
@@ -97,7 +100,7 @@ def _formula(link: Link) -> str:
     """For each path the product of its local derivatives, less the factors of 1. And the sum of those."""
     products = []
     for path in link:
-        formulas = ["".join(derivative(step.box, step.position)) for step in path]
+        formulas = [derivative(step.box, step.position) for step in path]
         factors = [formula for formula in formulas if formula not in ("1", "−1")] or ["1"]
         sign = "−" if formulas.count("−1") % 2 else ""
         if sign or len(factors) > 1 or len(link) > 1:

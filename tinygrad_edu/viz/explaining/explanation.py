@@ -9,8 +9,8 @@ import numpy as np
 from ..numbers import inline
 from ..reading.boxes import REMEDY, Box
 from .chains import ending
-from .steps import Step, blocks, slope
-from .typeset import Block, Line, Numbers, as_html, as_text
+from .steps import Step, blocks
+from .typeset import Block, Line, as_html, as_text, numbers, slope
 
 
 class Explanation(Sequence[Step]):
@@ -43,4 +43,4 @@ def start(root: Box) -> Block:
     known = not root.lost and root.is_scalar
     title = f"Backward from {root.name}{f' = {inline(root.value)}' if known else ''}"
     note = "" if np.all(root.grad == 1) and known else "the gradient that was passed in"
-    return Block(title, [Line([slope(root, root)], [Numbers(root.grad)], note=note)])
+    return Block(title, [Line(slope(root, root), numbers(root.grad), note=note)])

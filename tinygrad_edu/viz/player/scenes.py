@@ -6,8 +6,8 @@ from typing import Any
 from ..drawing.parts import Part, homes
 from ..explaining.chains import ending
 from ..explaining.explanation import start
-from ..explaining.steps import Step, blocks, slope
-from ..explaining.typeset import Block, Line, Numbers, as_html
+from ..explaining.steps import Step, blocks
+from ..explaining.typeset import Block, Line, as_html, numbers, slope
 from ..reading.boxes import REMEDY, Box
 from ..reading.formulas import heading
 
@@ -81,8 +81,8 @@ def _taken(part: Part, keys: dict[Part, str]) -> list[Box]:
 
 
 def _value(box: Box) -> Line:
-    return Line([box.name], [box.fate if box.lost else Numbers(box.value)])
+    return Line(box.name, box.fate if box.lost else numbers(box.value))
 
 
 def _gradient(root: Box, box: Box, note: str = "") -> Line:
-    return Line([slope(root, box)], ["unknown" if box.grad is None or box.stored else Numbers(box.grad)], note=note)
+    return Line(slope(root, box), "unknown" if box.grad is None or box.stored else numbers(box.grad), note=note)

@@ -12,6 +12,7 @@ from ... import ops
 from ...ops import Array
 from ...tensor import Lost, Node, Origin, array_of, history, node_of, origin_of
 from ...variables import find_names, identity
+from ..printing import visible
 
 REMEDY = "Some numbers have been released or overwritten. Compute the loss again, then {} it."
 SMALL = 100  # an array of at most this many numbers may be printed whole
@@ -36,7 +37,8 @@ class Box:
     reached: bool = False  # a gradient flows to it, whether or not its numbers can be known
     grad: Array = None
     size: float | None = None  # of the gradient
-    sent: dict[int, float] = field(default_factory=dict)  # the size of what it hands back to each operand
+    shares: dict[int, Array] = field(default_factory=dict)  # what it hands back to each operand, if that is kept
+    sent: dict[int, float] = field(default_factory=dict)  # the size of each share
     stored: bool = False  # the gradient was left by backward(), and could not be worked out afresh
     verdict: str = ""  # "vanishing" or "exploding"
     alarms: list[str] = field(default_factory=list)
@@ -85,7 +87,7 @@ class Reader:
         self.boxes, self.ends = list(self.found.values()), [self.found[node] for node in ends]
 
     def _named(self, box: Box, thing: Any) -> Box:
-        box.name = self.names.get(identity(thing), "")
+        box.name = visible(self.names.get(identity(thing), ""))
         box.named, box.pinned = bool(box.name), identity(thing) in self.pinned
         return box
 

@@ -10,7 +10,7 @@ from ... import ops
 from ..numbers import number
 from .boxes import ATOM, Box
 
-GRAD = re.compile(r"\bgrad\b", re.ASCII)
+WORD = re.compile(r"[^\W\d²³ᵀ][^\W²³ᵀ]*")  # a name in a formula, without the power that follows it
 MOST_LISTED = 5  # operands. Of more, the middle is left out.
 COMPARISON, SUM, PRODUCT, SIGN, POWER = range(ATOM)
 # For each operator: its spelling, how tightly it binds, and how tightly each operand must.
@@ -93,7 +93,7 @@ def _formula(op: ops.Op, i: int) -> str:
 
 def is_local(op: ops.Op, i: int) -> bool:
     """Is the rule for input i just `grad` times its formula?"""
-    return bool(formula := _formula(op, i)) and not GRAD.search(formula)
+    return bool(formula := _formula(op, i)) and "grad" not in WORD.findall(formula)
 
 
 def template(box: Box, i: int) -> tuple[str, dict[str, Any]]:
@@ -112,22 +112,18 @@ def template(box: Box, i: int) -> tuple[str, dict[str, Any]]:
     return formula, meanings
 
 
-def derivative(box: Box, i: int) -> list[str]:
-    """The op's formula for input i in the user's names, cut in pieces wherever it mentions `grad`.
-
-    So one piece is a local derivative, several are a whole rule, and none means that the op gave no formula.
-    """
+def derivative(box: Box, i: int, upstream: str = "grad") -> str:
+    """The op's formula for input i, if it has one, in the user's names and with `upstream` for `grad`."""
     formula, meanings = template(box, i)
 
     def rename(word: re.Match[str]) -> str:
-        meaning = meanings.get(word[0])
+        meaning = upstream if word[0] == "grad" else meanings.get(word[0], word[0])
         if type(meaning) is not Box:
-            return number(meaning) if isinstance(meaning, int | float) else word[0]
+            return number(meaning) if isinstance(meaning, int | float) else str(meaning)
         around = word.string[: word.start()][-1:] + word.string[word.end() :][:1]
         return enclosed(meaning, COMPARISON if around == "()" or word[0] == formula else ATOM)
 
-    pieces = GRAD.split(formula) if formula else []
-    return [re.sub(r"[^\W\d²³ᵀ][^\W²³ᵀ]*", rename, piece) for piece in pieces]
+    return WORD.sub(rename, formula)
 
 
 def as_factor(formula: str, marks: str = " /") -> str:

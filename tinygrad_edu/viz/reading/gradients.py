@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, TypeAlias
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
@@ -14,8 +15,6 @@ from ...tensor.errors import LostValueError
 from ...tensor.modes import mode, no_grad
 from ..numbers import peak
 from .boxes import SMALL, Box
-
-Flows: TypeAlias = dict[tuple[Box, int], Array]  # what each op handed back to each of its inputs
 
 
 @contextmanager
@@ -29,12 +28,11 @@ def quietly() -> Iterator[None]:
         mode.watcher = watcher
 
 
-def differentiate(boxes: list[Box], root: Box, seed: Array, keep_flows: bool) -> Flows:
+def differentiate(boxes: list[Box], root: Box, seed: Array, keep_shares: bool) -> None:
     """Fill in the gradients of `root`, wherever the values that they need are known."""
     assert root.node is not None
     box_of = {box.node: box for box in boxes}
     awaited = Counter(parent for node in history([root.node]) for parent in node.parents)
-    flows: Flows = {}
     for box in boxes:
         box.reached = box is root or (box.node is not None and box.node in awaited)
 
@@ -47,20 +45,19 @@ def differentiate(boxes: list[Box], root: Box, seed: Array, keep_flows: bool) ->
         for i, share in shares:
             awaited[parents[i]] -= 1
             box.sent[i] = peak(share.values if type(share) is Patch else share)
-            if keep_flows:
-                flows[box, i] = share
+            if keep_shares:
+                box.shares[i] = share
         return shares
 
     for node, grad in walk({root.node: seed}, step=step):
         if not awaited[node]:
             box = box_of[node]
             # T writes to a buffer would otherwise keep T gradients, each the size of the whole buffer.
-            passing = node.op is ops.assign and grad.size > SMALL and not keep_flows and node.tensor() is None
+            passing = node.op is ops.assign and grad.size > SMALL and not keep_shares and node.tensor() is None
             box.grad, box.size = None if passing else grad, peak(grad)
-    return flows
 
 
-def _possible(node: Node, grad: Array, values: list[Any], parents: Parents) -> Shares:
+def _possible(node: Any, grad: Array, values: list[Any], parents: Parents) -> Shares:
     """The chain rule, for each input whose rule needs no lost value."""
     with suppress(LostValueError):
         return chain_rule(node, grad, values, parents)
@@ -87,15 +84,7 @@ def slopes(box: Box) -> dict[int, Array]:
     For an op that treats each element alone, this is the local derivative.
     """
     assert box.node is not None
-    rules, found = box.op.rules, {}
-    arguments = np.ones(box.shape, box.value.dtype)[()], *box.values
-    tracked = [i for i, parent in enumerate(box.node.parents) if parent]
-    if callable(rules):
-        with suppress(LostValueError):
-            together = rules(*arguments, **box.node.options)
-            found = {i: together[i] for i in tracked}
-    else:
-        for i in tracked:
-            with suppress(LostValueError):
-                found[i] = rules[i](*arguments, **box.node.options)
-    return {i: slope for i, slope in found.items() if isinstance(slope, np.ndarray | np.generic)}
+    unsummed = SimpleNamespace(op=box.op, options=box.options, undo_broadcast=lambda share, shape: share)
+    ones = np.ones(box.shape, box.value.dtype)[()]
+    found = _possible(unsummed, ones, box.values, box.node.parents)
+    return {i: slope for i, slope in found if isinstance(slope, np.ndarray | np.generic)}
