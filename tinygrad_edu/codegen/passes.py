@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 
 from .lines import Line, Method, swap, written_blocks
-from .symbols import Symbol, Trace
+from .symbols import Symbol, SymbolTrace
 
 NEUTRAL = {np.add: 0, np.subtract: 0, np.multiply: 1, np.divide: 1, np.power: 1}
 
 # Given a line, and a trace to put new lines on, a rule returns the line to use instead, or None.
-Rule = Callable[[Line, Trace], Line | None]
+Rule = Callable[[Line, SymbolTrace], Line | None]
 
 
 def rewrite(lines: list[Line], rule: Rule, keep_layout: bool = True) -> list[Line]:
     """Apply a rule to each line that only computes, and whose result is never written to."""
-    trace, written = Trace(), written_blocks(lines)
+    trace, written = SymbolTrace(), written_blocks(lines)
     inputs_change = any(block.function is None for block in written)  # any of them may, since they can overlap
 
     def can_stand_for(new: Line, old: Line) -> bool:
@@ -40,7 +40,7 @@ def rewrite(lines: list[Line], rule: Rule, keep_layout: bool = True) -> list[Lin
     return trace.lines
 
 
-def run_on(trace: Trace, formula: Callable[..., Any], *args: Any, **kwargs: Any) -> Line:
+def run_on(trace: SymbolTrace, formula: Callable[..., Any], *args: Any, **kwargs: Any) -> Line:
     """Add the lines of a formula to a trace. It is called with a symbol for each line among the arguments."""
     with np.errstate(all="ignore"):
         return formula(*swap(Line, lambda line: Symbol(trace, line, line.placeholder()), args), **kwargs).line
@@ -121,7 +121,7 @@ def is_number(value: Any, number: float) -> bool:
     return type(value) in (int, float) and value == number
 
 
-def skip_idle_work(line: Line, trace: Trace) -> Line | None:
+def skip_idle_work(line: Line, trace: SymbolTrace) -> Line | None:
     """A rule: x · 1, x + 0, x¹, a reshape to the same shape and their kin are all just x."""
     first, second = line.pair
     if is_call(line, *NEUTRAL) and is_number(second, NEUTRAL[line.function]):
@@ -140,7 +140,7 @@ def is_transpose(value: Any) -> bool:
     return is_call(value, Method("transpose")) and value.args[1:] in ((), ((1, 0),))
 
 
-def broadcast_late(line: Line, trace: Trace) -> Line | None:
+def broadcast_late(line: Line, trace: SymbolTrace) -> Line | None:
     """A rule: work on a value before it is broadcast. The gradient of a sum is one number, many times over."""
     is_elementwise = line.function is np.where or (type(line.function) is np.ufunc and line.function is not np.matmul)
     if not is_elementwise or not any(is_call(x, np.broadcast_to) for x in line.args):

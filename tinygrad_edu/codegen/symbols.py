@@ -11,6 +11,7 @@ import numpy as np
 from ..core import Array, Op, Parents, Shares, chain_rule
 from ..tensor.memory import owner
 from .lines import Line, Method, find, swap
+from .spelling import INFIX, PREFIX
 
 LAYOUT = {"shape", "ndim", "size", "dtype", "itemsize", "nbytes", "strides", "flags"}
 METHODS = {
@@ -18,13 +19,12 @@ METHODS = {
     "prod", "ravel", "reshape", "round", "squeeze", "std", "sum", "swapaxes", "transpose", "var", "view",
 }  # fmt: skip
 READ_ONLY_THE_LAYOUT = {np.shape, np.ndim, np.size, np.result_type}
-# The shape of what the first few return depends on the numbers, and the others write in place.
-CANNOT_BE_FOLLOWED = {np.nonzero, np.flatnonzero, np.argwhere, np.unique, np.copyto, np.put, np.put_along_axis}
+SHAPED_BY_THE_NUMBERS = {np.nonzero, np.flatnonzero, np.argwhere, np.unique}
 
 numbers_of, line_of = attrgetter("numbers"), attrgetter("line")
 
 
-class Trace:
+class SymbolTrace:
     """The lines so far."""
 
     def __init__(self) -> None:
@@ -87,45 +87,23 @@ class Trace:
 
         twin = copy.copy(node)
         twin.op = Op(op.name, op.forward, traced(op.rules) if callable(op.rules) else list(map(traced, op.rules)))
-        twin.undo_broadcast = lambda share, shape: self.undo_broadcast(node, share, shape)
+        twin.undo_broadcast = node.undo_broadcast
         return chain_rule(twin, grad, values, parents)
-
-    def undo_broadcast(self, node: Any, share: Array, shape: tuple[int, ...]) -> Array:
-        return node.undo_broadcast(share, shape)
 
     def picked_by_mask(self, picked: "Symbol") -> None:
         """The shape of this value depends on the numbers."""
-
-
-def _operator(ufunc: np.ufunc, compute: Callable[..., Any], is_reflected: bool = False) -> Callable[..., Any]:
-    """Python's operator does the work, so that plain numbers stay plain. The line names NumPy's function."""
-
-    def method(self: "Symbol", *other: Any) -> Any:
-        args = (*other, self) if is_reflected else (self, *other)
-        return self.trace.note(ufunc, args, {}, compute(*swap(Symbol, numbers_of, args)))
-
-    return method
-
-
-def _operators(ufunc: np.ufunc, compute: Callable[..., Any]) -> tuple[Callable[..., Any], ...]:
-    """The methods for `x + y`, `y + x` and `x += y`."""
-
-    def in_place(self: "Symbol", other: Any) -> Any:
-        if type(self.numbers) is not np.ndarray:
-            return NotImplemented
-        return self.trace.write(self, ufunc, self, other, out=self)
-
-    return _operator(ufunc, compute), _operator(ufunc, compute, is_reflected=True), in_place
 
 
 def _escaping(convert: Any) -> Callable[..., Any]:
     return lambda self, *args, **kwargs: convert(self.escape(), *args, **kwargs)
 
 
-class Symbol:
+class Symbol(np.lib.mixins.NDArrayOperatorsMixin):
+    """NumPy's mixin turns each operator into a call: `x + y` is `np.add(x, y)`, which comes to `__array_ufunc__`."""
+
     __slots__ = ("line", "numbers", "trace")
 
-    def __init__(self, trace: Trace, line: Line, numbers: Any) -> None:
+    def __init__(self, trace: SymbolTrace, line: Line, numbers: Any) -> None:
         self.trace, self.line, self.numbers = trace, line, numbers
 
     def escape(self) -> Any:
@@ -134,23 +112,6 @@ class Symbol:
         return self.numbers
 
     __array__, __bool__, __float__, __index__, __int__ = map(_escaping, [np.array, bool, float, operator.index, int])
-
-    __add__, __radd__, __iadd__ = _operators(np.add, operator.add)
-    __sub__, __rsub__, __isub__ = _operators(np.subtract, operator.sub)
-    __mul__, __rmul__, __imul__ = _operators(np.multiply, operator.mul)
-    __truediv__, __rtruediv__, __itruediv__ = _operators(np.divide, operator.truediv)
-    __floordiv__, __rfloordiv__, __ifloordiv__ = _operators(np.floor_divide, operator.floordiv)
-    __mod__, __rmod__, __imod__ = _operators(np.remainder, operator.mod)
-    __pow__, __rpow__, __ipow__ = _operators(np.power, operator.pow)
-    __matmul__, __rmatmul__, __imatmul__ = _operators(np.matmul, operator.matmul)
-    __and__, __rand__, __iand__ = _operators(np.bitwise_and, operator.and_)
-    __or__, __ror__, __ior__ = _operators(np.bitwise_or, operator.or_)
-    __xor__, __rxor__, __ixor__ = _operators(np.bitwise_xor, operator.xor)
-    __eq__, __ne__ = _operator(np.equal, operator.eq), _operator(np.not_equal, operator.ne)
-    __lt__, __le__ = _operator(np.less, operator.lt), _operator(np.less_equal, operator.le)
-    __gt__, __ge__ = _operator(np.greater, operator.gt), _operator(np.greater_equal, operator.ge)
-    __neg__, __pos__ = _operator(np.negative, operator.neg), _operator(np.positive, operator.pos)
-    __abs__, __invert__ = _operator(np.absolute, abs), _operator(np.invert, operator.invert)
 
     def _apply(self, op: Op, inputs: Sequence[Any], options: dict[str, Any]) -> Any:
         return self.trace.apply(op, op.forward, inputs, options)
@@ -190,25 +151,28 @@ class Symbol:
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
         function = ufunc if method == "__call__" else getattr(ufunc, method)
-        if method == "at":
-            target = args[0]
-        elif "out" in kwargs:
-            target = kwargs["out"] = kwargs["out"][0]
-        else:
-            return self.trace.call(function, *args, **kwargs)
-        if type(target) is Symbol:
-            return self.trace.write(target, function, *args, **kwargs)
-        return _give_up(function, args, kwargs)
+        (target,) = kwargs.pop("out", [None])
+        if method == "at" and type(args[0]) is Symbol:
+            return self.trace.write(args[0], function, *args)
+        if type(target) is Symbol and type(target.numbers) is np.ndarray:  # for a number, `x += y` makes a new x
+            return self.trace.write(target, function, *args, **kwargs, out=target)
+        if method == "at" or type(target) is np.ndarray:  # it writes to an array that has no symbol
+            return _give_up(function, args, kwargs if target is None else kwargs | {"out": target})
+        numbers = swap(Symbol, numbers_of, args)
+        result = function(*numbers, **swap(Symbol, numbers_of, kwargs))
+        # A learning rate stays a Python number, as it does under Python's operators. NumPy's would widen a float32.
+        is_plain = (function in INFIX or function in PREFIX) and all(type(x) in (int, float) for x in numbers)
+        return self.trace.note(function, args, kwargs, result.item() if is_plain else result)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         if function in READ_ONLY_THE_LAYOUT:
             return function(*swap(Symbol, numbers_of, args), **kwargs)
-        if function in CANNOT_BE_FOLLOWED or "out" in kwargs or (function is np.where and len(args) == 1):
+        if function in SHAPED_BY_THE_NUMBERS or "out" in kwargs or (function is np.where and len(args) == 1):
             return _give_up(function, args, kwargs)
         result = function(*swap(Symbol, numbers_of, args), **swap(Symbol, numbers_of, kwargs))
         if function is np.zeros_like and result.flags.c_contiguous:  # it does not depend on this symbol
             return self.trace.note(np.zeros, (result.shape, result.dtype), {}, result)
-        if not isinstance(result, (np.ndarray, np.generic, list, tuple)):  # such as the bool from np.allclose
+        if not isinstance(result, (np.ndarray, np.generic, list, tuple)):  # a bool from allclose, or None from copyto
             self.escape()
             return result
         return self.trace.note(function, args, kwargs, result)

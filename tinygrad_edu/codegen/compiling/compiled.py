@@ -16,7 +16,7 @@ from ...tensor.modes import mode
 from .inputs import Inputs
 from .program import MISS, Program
 from .reach import Way
-from .recording import Recorder
+from .recording import StepTrace
 from .results import as_a_replay_returns
 from .scouting import CannotReplay, Scout
 from .surroundings import Constants, Finding, Surroundings, first_change
@@ -125,7 +125,7 @@ class Compiled:
             self._give_up(reason)
             return self.__wrapped__(*args, **kwargs)
 
-        recorder = Recorder(None) if inputs is None else inputs.recorder
+        recorder = StepTrace(None) if inputs is None else inputs.recorder
         try:
             mode.watcher = recorder
             result = self._scout.watch(self.__wrapped__, args, kwargs)

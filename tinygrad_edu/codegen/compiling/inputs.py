@@ -5,7 +5,7 @@ from ...tensor.dtypes import get_default_dtype
 from ...tensor.modes import mode
 from ..lines import Line
 from .reach import Way
-from .recording import Recorder
+from .recording import StepTrace
 from .surroundings import Held, Surroundings
 
 
@@ -13,7 +13,7 @@ class Inputs:
     """Made before the traced call. For a tensor x5, generated code has its array in array_x5, and so on."""
 
     def __init__(self, before: Surroundings) -> None:
-        self.before, self.recorder = before, Recorder(before)
+        self.before, self.recorder = before, StepTrace(before)
         self.modes = mode.recording, get_default_dtype()
         self.grads = {held.variable: held.tensor.grad for held in before.tensors}
         self.tensors = list(before.tensors)

@@ -12,14 +12,14 @@ from ...tensor.errors import users_line
 from ...tensor.memory import owner
 from ...tensor.modes import Gradients, Watcher
 from ..lines import Line, find, swap
-from ..symbols import Symbol, Trace
+from ..symbols import Symbol, SymbolTrace
 from .scouting import CannotReplay, unwatched
 from .surroundings import Surroundings
 
 IN_TENSORS = "Do that outside the step, which should take and return tensors. For an `if` on a tensor, use tg.where."
 
 
-class Recorder(Trace, Watcher):
+class StepTrace(SymbolTrace, Watcher):
     """Tensors keep their real arrays. Each array is swapped for its symbol just while something runs on it."""
 
     def __init__(self, surroundings: Surroundings | None) -> None:

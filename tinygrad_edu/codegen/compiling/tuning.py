@@ -21,7 +21,7 @@ from ..passes import (
     run_on,
     skip_idle_work,
 )  # fmt: skip
-from ..symbols import Trace
+from ..symbols import SymbolTrace
 
 BITS = {np.dtype(np.float32): np.int32, np.dtype(np.float64): np.int64}  # the dtypes that these passes speed up
 
@@ -40,7 +40,7 @@ def stack_products(lines: list[Line]) -> list[Line]:
         is_free = term in partial and (term.shape, term.dtype, era.get(term)) == (total.shape, total.dtype, era[total])
         return is_free and not any(x.block in written and x.block.function for x in [term, *term.operands])
 
-    def rule(total: Line, trace: Trace) -> Line | None:
+    def rule(total: Line, trace: SymbolTrace) -> Line | None:
         if total in partial or not is_call(total, np.add) or len(total.operands) < 2:
             return None
         terms, rest = [total.args[1]], total.args[0]
@@ -68,7 +68,7 @@ def pack_transposes(lines: list[Line]) -> list[Line]:
     if any(line.writes and line.writes.block.function is None for line in lines[:last_product]):
         return lines  # a copy would miss that write
 
-    def rule(line: Line, trace: Trace) -> Line | None:
+    def rule(line: Line, trace: SymbolTrace) -> Line | None:
         return run_on(trace, lambda x: x.transpose().copy(), line.args[0]) if line in worth_it else None
 
     worth_it = {x for x, count in products.items() if count >= 8 and count == uses[x] and is_transpose(x)}
@@ -83,7 +83,7 @@ def scatter_flat(lines: list[Line]) -> list[Line]:
         places = tokens.astype(np.int64).reshape(-1, 1) * width + trace.call(np.arange, width)
         return trace.write(table, np.add.at, table.reshape(-1), places.reshape(-1), rows.reshape(-1))
 
-    trace = Trace()
+    trace = SymbolTrace()
     for line in lines:
         table, key, rows = line.args if line.function == np.add.at else (None, (), None)
         tokens = key[0] if len(key) == 1 and type(key[0]) is Line else None
@@ -107,7 +107,7 @@ def _as_matrix(line: Line) -> tuple[int, int, int] | None:
     return (size // count, count, 1) if axes == tuple(range(len(x.shape)))[-len(axes) :] else None
 
 
-def sum_by_product(line: Line, trace: Trace) -> Line | None:
+def sum_by_product(line: Line, trace: SymbolTrace) -> Line | None:
     """A sum is a product with ones, and NumPy's products are several times as fast as its sums."""
     if not is_call(line, Method("sum")) or (found := _as_matrix(line)) is None:
         return None
@@ -122,7 +122,7 @@ def sum_by_product(line: Line, trace: Trace) -> Line | None:
     return run_on(trace, total, line.args[0])
 
 
-def max_of_short_rows(line: Line, trace: Trace) -> Line | None:
+def max_of_short_rows(line: Line, trace: SymbolTrace) -> Line | None:
     """`max` is slow to start on each row. `reduceat` goes through them all as one long list."""
     if not is_call(line, Method("max")) or (found := _as_matrix(line)) is None:
         return None
@@ -138,7 +138,7 @@ def max_of_short_rows(line: Line, trace: Trace) -> Line | None:
     return run_on(trace, largest, line.args[0])
 
 
-def select_by_bits(line: Line, trace: Trace) -> Line | None:
+def select_by_bits(line: Line, trace: SymbolTrace) -> Line | None:
     """where(mask, x, 0) makes the processor guess at each element. Multiplying x's bits by 1 or 0 does not."""
     if not is_call(line, np.where) or line.dtype not in BITS or not line.shape:
         return None
@@ -152,7 +152,7 @@ def select_by_bits(line: Line, trace: Trace) -> Line | None:
     return run_on(trace, lambda x, keep: (x.view(BITS[x.dtype]) * keep).view(x.dtype), x, keep)
 
 
-def cheaper_call(line: Line, trace: Trace) -> Line | None:
+def cheaper_call(line: Line, trace: SymbolTrace) -> Line | None:
     """The same numbers, from a function that takes less time to start."""
     a, b = line.pair
     if is_call(line, np.power) and type(b) is int and b == 2:
@@ -168,7 +168,7 @@ def choose(condition: Any, yes: Any, no: Any) -> Any:
     return yes if condition else no
 
 
-def single_numbers(line: Line, trace: Trace) -> Line | None:
+def single_numbers(line: Line, trace: SymbolTrace) -> Line | None:
     """Python's own operators are ten times as fast on a single number as NumPy's functions, but not on an array."""
     if line.shape or not line.is_array or not (type(line.function) is np.ufunc or line.function is np.where):
         return None
@@ -192,7 +192,7 @@ def single_numbers(line: Line, trace: Trace) -> Line | None:
 
 
 def _applying(*rules: Rule) -> Callable[[list[Line]], list[Line]]:
-    def first_that_applies(line: Line, trace: Trace) -> Line | None:
+    def first_that_applies(line: Line, trace: SymbolTrace) -> Line | None:
         return next(filter(None, (rule(line, trace) for rule in rules)), None)
 
     return functools.partial(rewrite, rule=first_that_applies)

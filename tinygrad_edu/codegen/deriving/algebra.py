@@ -17,14 +17,14 @@ from ..passes import (
     run_on,
     skip_idle_work,
 )
-from ..symbols import Trace
+from ..symbols import SymbolTrace
 
 
 def tidied(lines: list[Line]) -> list[Line]:
     return drop_unneeded(compute_once(rewrite(lines, tidy, keep_layout=False)))
 
 
-def tidy(line: Line, trace: Trace) -> Line | None:
+def tidy(line: Line, trace: SymbolTrace) -> Line | None:
     """A rule. The forward pass stays as the learner wrote it."""
     simpler = skip_idle_work(line, trace)
     if simpler is None and is_call(line, np.subtract) and is_number(line.args[0], 0):
@@ -34,7 +34,7 @@ def tidy(line: Line, trace: Trace) -> Line | None:
     return simpler or _as_mean(line, trace)
 
 
-def _as_mean(line: Line, trace: Trace) -> Line | None:
+def _as_mean(line: Line, trace: SymbolTrace) -> Line | None:
     """x.sum() / n and (x / n).sum() are both x.mean()."""
     inner: Any = line.args[0] if line.args else None
     total, quotient = (line, inner) if is_call(line, Method("sum")) else (inner, line)
@@ -48,7 +48,7 @@ def _as_mean(line: Line, trace: Trace) -> Line | None:
     return run_on(trace, Method("mean"), terms, **total.kwargs)
 
 
-def _cancelled(line: Line, trace: Trace) -> Line | None:
+def _cancelled(line: Line, trace: SymbolTrace) -> Line | None:
     a, b = line.pair
     if (
         is_call(line, np.multiply) and len(line.operands) == 1 and is_number(line.operands[0], 1)
@@ -63,7 +63,7 @@ def _cancelled(line: Line, trace: Trace) -> Line | None:
     return None
 
 
-def _broadcast_outwards(line: Line, trace: Trace) -> Line | None:
+def _broadcast_outwards(line: Line, trace: SymbolTrace) -> Line | None:
     if broadcast_late(line, trace) is None:
         return None
     # That has made one line, and perhaps a broadcast of it. The first may be simpler in its turn.
@@ -72,13 +72,13 @@ def _broadcast_outwards(line: Line, trace: Trace) -> Line | None:
     return run_on(trace, np.broadcast_to, _tidied(trace.lines[-2], trace), line.shape)
 
 
-def _tidied(line: Line, trace: Trace) -> Line:
+def _tidied(line: Line, trace: SymbolTrace) -> Line:
     line.is_backward = True
     simpler = tidy(line, trace)
     return simpler if simpler is not None and (simpler.shape, simpler.dtype) == (line.shape, line.dtype) else line
 
 
-def _outwards(line: Line, trace: Trace) -> Line | None:
+def _outwards(line: Line, trace: SymbolTrace) -> Line | None:
     def build(function: Any, *args: Any) -> Line:
         return _tidied(run_on(trace, function, *args), trace)
 

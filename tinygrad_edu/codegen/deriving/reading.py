@@ -14,8 +14,8 @@ from ...tensor.dtypes import promote
 from ...tensor.memory import owner
 from ...tensor.recipes import nodes_behind
 from ...variables import identity
-from ..lines import Line, outputs, swap
-from ..symbols import Symbol, Trace, line_of, numbers_of
+from ..lines import Line, Method, outputs, swap
+from ..symbols import Symbol, SymbolTrace, line_of, numbers_of
 
 # A reader knows these by name, so each becomes a helper function. So does whatever takes many lines.
 KNOWN_BY_NAME = {
@@ -23,6 +23,7 @@ KNOWN_BY_NAME = {
     ops.bce, ops.bce_with_logits, ops.mean_bce_with_logits,
 }  # fmt: skip
 LONGEST_INLINE, LONGEST_SPELLED_OUT = 12, 40
+DIRECTIONS = {(0,): " over the rows", (1,): " over the columns"}
 LOOPS = {ops.rnn, ops.gru, ops.lstm}  # their source reads better than their trace
 
 
@@ -36,7 +37,7 @@ class Helper:
     lines: Sequence[Line] = ()
 
 
-class GraphTrace(Trace):
+class GraphTrace(SymbolTrace):
     """`names` are the learner's, by id, as `find_names` gives them."""
 
     def __init__(self, names: dict[int, str]) -> None:
@@ -167,19 +168,13 @@ class GraphTrace(Trace):
         values = [self.symbols[node], *self.symbols[node, "inputs"]]
         shares = self.chain_rule(node, self.named(grad, 0), values, parents)
         for position, share in shares:
-            if type(share) is Symbol and share.line.note.startswith("was broadcast"):
-                name = values[position + 1].line.name
-                share.line.note = f"{name} {share.line.note}" if name else ""
+            name = values[position + 1].line.name
+            is_summed = type(share) is Symbol and share.line.function == Method("sum") and share.shape != grad.shape
+            if name and is_summed and node.op is not ops.expand:
+                is_matrix = len(share.line.args[0].shape) == 2
+                over = DIRECTIONS.get(share.line.kwargs.get("axis"), "") if is_matrix else ""
+                share.line.note = f"{name} was broadcast{over}"
         return shares
-
-    def undo_broadcast(self, node: Any, share: Array, shape: tuple[int, ...]) -> Array:
-        total = node.undo_broadcast(self.named(share, 0), shape)
-        padded = (0,) * (share.ndim - len(shape)) + shape
-        axes = tuple(axis for axis, size in enumerate(share.shape) if size != padded[axis])
-        of_matrix = {(0,): "the rows", (1,): "the columns"} if share.ndim == 2 else {}
-        if node.op is not ops.expand:
-            total.line.note = "was broadcast" + (f" over {of_matrix[axes]}" if axes in of_matrix else "")
-        return total
 
     # Helper functions
 
