@@ -18,6 +18,11 @@ class Call:
         return ", ".join([*map(source, self.args), *(f"{key}={source(x)}" for key, x in self.kwargs.items())])
 
 
+def as_call(drawn: Any) -> Call:
+    """A strategy may give a Call, a tuple of arguments, or a single one."""
+    return drawn if isinstance(drawn, Call) else Call(*drawn if type(drawn) is tuple else [drawn])
+
+
 def source(value: Any) -> str:
     """Code that makes the value, given `tg` and `np`."""
     if isinstance(value, Tensor):
@@ -26,9 +31,11 @@ def source(value: Any) -> str:
         return f"{start}, dtype=tg.{array.dtype}{tracked})"
     if isinstance(value, np.ndarray):
         return f"np.array({source(value.tolist())})" if value.size else f"np.zeros({value.shape}, '{value.dtype}')"
+    if isinstance(value, type) and value.__module__.startswith("tinygrad_edu."):
+        return f"tg.{value.__module__.split('.')[1]}.{value.__name__}"
     if isinstance(value, list | tuple):
         items = ", ".join(map(source, value))
         if hasattr(value, "_fields"):
-            return f"tg.ops.{type(value).__name__}({items})" if "tinygrad_edu" in value.__module__ else repr(value)
+            return f"{source(type(value))}({items})" if "tinygrad_edu" in value.__module__ else repr(value)
         return f"[{items}]" if isinstance(value, list) else f"({items}{',' * (len(value) == 1)})"
     return f"float('{value}')" if isinstance(value, float) and not math.isfinite(value) else repr(value)

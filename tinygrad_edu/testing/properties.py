@@ -19,7 +19,7 @@ from ..autograd.checking.differences import Settings
 from ..autograd.checking.sandbox import Sandbox, sandboxed
 from ..autograd.checking.subject import floats_in, joined
 from ..tensor.modes import no_grad
-from .calls import Call
+from .calls import Call, as_call
 from .guessing import Guess
 from .hygiene import memory_fault
 
@@ -141,10 +141,6 @@ class Case:
             if np.allclose(found, expected, rtol=1e-6, atol=1e-9, equal_nan=True):
                 return None
         return f"the output is {found}, but the reference's is {expected}."
-
-
-def as_call(drawn: Any) -> Call:
-    return drawn if isinstance(drawn, Call) else Call(*drawn if type(drawn) is tuple else [drawn])
 
 
 def _size(call: Call) -> int:

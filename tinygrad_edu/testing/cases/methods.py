@@ -10,35 +10,8 @@ from ...nn.functional import pad
 from ...nn.utils.rnn import pad_sequence
 from ...tensor import Tensor, functions
 from ...tensor.einsum import einsum
-from ..calls import Call
-from ..strategies import (
-    AWAY_FROM_ZERO,
-    POSITIVE,
-    REALS,
-    Domain,
-    broadcastable,
-    dim,
-    dims,
-    indices,
-    integers,
-    shapes,
-    tensors,
-)  # fmt: skip
-from .ops import BOTH, Draw, Table, one_of
-
-
-def _method(*arguments: Callable[[Any], Any], shape: Any = None, domain: Domain = REALS) -> Callable[[Draw], Call]:
-    """A tensor, and then arguments whose strategies depend on it."""
-
-    def calls(draw: Draw) -> Call:
-        x = draw(tensors(shape, domain))
-        return Call(x, *(draw(argument(x)) for argument in arguments))
-
-    return calls
-
-
-def _any(*choices: Any) -> Callable[[Any], Any]:
-    return lambda x: one_of(*choices)
+from ..strategies import AWAY_FROM_ZERO, POSITIVE, Domain, broadcastable, dim, dims, indices, integers, shapes, tensors
+from .notation import ANY, BOTH, NOT_EMPTY, NOT_SCALAR, Table, calls, shaped
 
 
 def _dim(x: Tensor) -> Any:
@@ -49,60 +22,46 @@ def _dims(x: Tensor) -> Any:
     return dims(x.ndim)
 
 
-def _mask(x: Tensor) -> Any:
-    return integers(x.shape, 0, 2).map(lambda picks: picks == 0)
-
-
-def _picking(draw: Draw, same_shape: bool = True) -> tuple[Any, ...]:
+@st.composite
+def _picking(draw: st.DrawFn, index_shapes: Any = None) -> tuple[Any, ...]:
+    """A tensor, a dim, and positions along that dim. By default there is one for each element."""
     x = draw(tensors(FILLED))
-    along = draw(dim(x.ndim))
-    return x, along, draw(integers(x.shape if same_shape else draw(shapes(1, 1)), 0, x.shape[along]))
+    along = draw(_dim(x))
+    shape = x.shape if index_shapes is None else draw(index_shapes)
+    return x, along, draw(integers(shape, 0, x.shape[along]))
 
 
-def _scatter(draw: Draw) -> tuple[Any, ...]:
-    x, along, index = _picking(draw)
-    return x, along, index, draw(tensors(x.shape))
-
-
-def _factors(*patterns: str) -> Callable[[Draw], Any]:
-    def calls(draw: Draw) -> Any:
-        sizes = dict(zip("bijk", draw(shapes(4, 4)), strict=True))
-        return tuple(draw(tensors(tuple(map(sizes.get, pattern)))) for pattern in patterns)
-
-    return calls
-
-
-FILLED, SIZED, WIDE, MATRICES = shapes(1, min_side=1), shapes(1), shapes(1, min_side=2), shapes(2)
+FILLED, WIDE = shapes(1, min_side=1), shapes(1, min_side=2)
 _CALLS: dict[str, Any] = {
-    **dict.fromkeys(["square", "ceil", "flatten", "squeeze", "contiguous", "unique"], tensors()),
+    **dict.fromkeys(["square", "ceil", "flatten", "squeeze", "contiguous", "unique"], ANY),
     "reciprocal": tensors(domain=AWAY_FROM_ZERO),
     "rsqrt": tensors(domain=POSITIVE),
     "tan": tensors(domain=Domain(-1.5, 1.5)),
-    **dict.fromkeys(["sum", "prod"], _method(_dims, _any(*BOTH))),
-    **dict.fromkeys(["mean", "amax", "amin", "logsumexp"], _method(_dims, _any(*BOTH), shape=shapes(min_side=1))),
-    **dict.fromkeys(["max", "min"], _method(_dim, _any(*BOTH), shape=shapes(min_side=1))),
-    **dict.fromkeys(["var", "std"], _method(_dims, _any(*BOTH), _any(*BOTH), shape=WIDE)),
-    "norm": _method(_any(2, 1, math.inf, -math.inf), _dims, shape=FILLED, domain=AWAY_FROM_ZERO),
-    **dict.fromkeys(["cumsum", "softmax", "log_softmax", "flip", "unsqueeze"], _method(_dim)),
-    "sort": _method(_dim, _any(*BOTH)),
-    "topk": _method(_any(1, 2), _dim, _any(*BOTH), shape=WIDE),
-    "transpose": _method(_dim, _dim),
-    "repeat": _method(lambda x: shapes(x.ndim or 1, 3, max_side=2)),
-    "repeat_interleave": _method(_any(1, 2, 0), _dim, shape=SIZED),
-    "roll": _method(_any(1, -1, 2), _dim, shape=SIZED),
-    **dict.fromkeys(["split", "chunk"], _method(_any(1, 2), _dim, shape=SIZED)),
-    "unbind": _method(_dim, shape=SIZED),
-    **dict.fromkeys(["tril", "triu"], _method(_any(0, 1, -1), shape=MATRICES)),
-    "masked_fill": _method(_mask, _any(0.0, 2.5)),
-    "__getitem__": _method(lambda x: indices(x.shape)),
-    "gather": lambda draw: _picking(draw),
-    "index_select": lambda draw: _picking(draw, same_shape=False),
-    "scatter": _scatter,
-    "dot": _factors("i", "i"),
-    "outer": _factors("i", "j"),
-    "mv": _factors("ij", "j"),
-    "mm": _factors("ij", "jk"),
-    "bmm": _factors("bij", "bjk"),
+    **dict.fromkeys(["sum", "prod"], calls(ANY, _dims, BOTH)),
+    **dict.fromkeys(["mean", "amax", "amin", "logsumexp"], calls(NOT_EMPTY, _dims, BOTH)),
+    **dict.fromkeys(["max", "min"], calls(NOT_EMPTY, _dim, BOTH)),
+    **dict.fromkeys(["var", "std"], calls(tensors(WIDE), _dims, BOTH, BOTH)),
+    "norm": calls(tensors(FILLED, AWAY_FROM_ZERO), [2, 1, math.inf, -math.inf], _dims),
+    **dict.fromkeys(["cumsum", "softmax", "log_softmax", "flip", "unsqueeze"], calls(ANY, _dim)),
+    "sort": calls(ANY, _dim, BOTH),
+    "topk": calls(tensors(WIDE), [1, 2], _dim, BOTH),
+    "transpose": calls(ANY, _dim, _dim),
+    "repeat": calls(ANY, lambda x: shapes(x.ndim or 1, 3, max_side=2)),
+    "repeat_interleave": calls(NOT_SCALAR, [1, 2, 0], _dim),
+    "roll": calls(NOT_SCALAR, [1, -1, 2], _dim),
+    **dict.fromkeys(["split", "chunk"], calls(NOT_SCALAR, [1, 2], _dim)),
+    "unbind": calls(NOT_SCALAR, _dim),
+    **dict.fromkeys(["tril", "triu"], calls(tensors(shapes(2)), [0, 1, -1])),
+    "masked_fill": calls(ANY, lambda x: integers(x.shape, 0, 2).map(lambda picks: picks == 0), [0.0, 2.5]),
+    "__getitem__": calls(ANY, lambda x: indices(x.shape)),
+    "gather": _picking(),
+    "index_select": _picking(shapes(1, 1)),
+    "scatter": calls(_picking(), lambda x: tensors(x.shape)),
+    "dot": shaped("i", "i"),
+    "outer": shaped("i", "j"),
+    "mv": shaped("ij", "j"),
+    "mm": shaped("ij", "jk"),
+    "bmm": shaped("bij", "bjk"),
 }
 
 # Each step takes two earlier results. All are smooth and none grows fast, so that any chain of them has a slope.
@@ -136,12 +95,12 @@ def compose(a: Tensor, b: Tensor, steps: list[tuple[str, int, int]]) -> list[Ten
     return results[-2:]
 
 
-_PROGRAMS = st.lists(st.tuples(one_of(*STEPS), one_of(0, 1, 2, 3), one_of(0, 1, 2, 3)), min_size=1, max_size=8)
+_STEP = st.tuples(st.sampled_from(list(STEPS)), st.integers(0, 3), st.integers(0, 3))
+_PADDING_MODES = ["constant", "reflect", "replicate", "circular"]
 
-METHODS: Table = {f"Tensor.{name}": (getattr(Tensor, name), calls) for name, calls in _CALLS.items()}
-METHODS["composition"] = compose, lambda draw: (*draw(broadcastable()), draw(_PROGRAMS))
-METHODS["einsum"] = (lambda a, b: einsum("bij,bjk->ki", a, b)), _factors("bij", "bjk")
-METHODS["einsum, of a diagonal"] = (lambda a, b: einsum("iij,...k", a, b)), _factors("iij", "bk")
-_EDGES, _MODES = _any((1, 2), (0, 1, 1, 0)), _any("constant", "reflect", "replicate", "circular")
-METHODS["pad"] = pad, _method(_EDGES, _MODES, shape=shapes(2, 3, 1))
-METHODS["pad_sequence"] = (lambda a, b: pad_sequence([a, b], padding_value=1)), _factors("ij", "kj")
+METHODS: Table = {f"Tensor.{name}": (getattr(Tensor, name), strategy) for name, strategy in _CALLS.items()}
+METHODS["composition"] = compose, calls(broadcastable(), st.lists(_STEP, min_size=1, max_size=8))
+METHODS["einsum"] = (lambda a, b: einsum("bij,bjk->ki", a, b)), shaped("bij", "bjk")
+METHODS["einsum, of a diagonal"] = (lambda a, b: einsum("iij,...k", a, b)), shaped("iij", "bk")
+METHODS["pad"] = pad, calls(tensors(shapes(2, 3, 1)), [(1, 2), (0, 1, 1, 0)], _PADDING_MODES)
+METHODS["pad_sequence"] = (lambda a, b: pad_sequence([a, b], padding_value=1)), shaped("ij", "kj")
