@@ -24,6 +24,7 @@ def no_torch(monkeypatch):
     monkeypatch.setattr(sys, "path", sys.path.copy())
     monkeypatch.setattr(safetensors, "torch", getattr(safetensors, "torch", None), raising=False)
     monkeypatch.setattr(sys, "excepthook", sys.__excepthook__)
+    monkeypatch.setattr(tg, "__version__", tg.__version__)
     monkeypatch.setattr(style, "package", style.package)
     real = take_out()
     yield
@@ -63,7 +64,7 @@ def test_torchvision_is_ours(aliased):
 
 
 def test_the_installed_version_is_that_of_the_pytorch_that_we_follow(aliased):
-    assert importlib.metadata.version("torch") == "2.13.0+tinygrad.edu"
+    assert importlib.metadata.version("torch") == sys.modules["torch"].__version__ == "2.13.0+tinygrad.edu"
 
 
 def test_no_import_replaces_a_function(aliased):
@@ -127,8 +128,8 @@ def shown_for(code, capsys):
         ("import torchvision.models", "torchvision.models"),
         ("from torchvision import models", "torchvision.models"),
         ("import torchvision; torchvision.datasets.CIFAR10", "torchvision.datasets.CIFAR10"),
-        ("from torchvision.transforms import v2", "such name in torchvision.transforms"),
-        ("from safetensors.torch import save_model", "such name in safetensors.torch"),
+        ("from torchvision.transforms import v2", "torchvision.transforms.v2"),
+        ("from safetensors.torch import save_model", "safetensors.torch.save_model"),
         ("from torch import onnx", "torch.onnx"),
         ("from torch.nn import Transformer", "torch.nn.Transformer"),
         ("torch.fft", "'fft'"),

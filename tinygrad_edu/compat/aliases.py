@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.abc
+import re
 import sys
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
@@ -13,6 +14,7 @@ from ..tensor import Tensor
 from ..tensor.printing import style
 
 PACKAGE = "tinygrad_edu"
+VERSION = "2.13.0+tinygrad.edu"  # the release of PyTorch that we follow, as in the metadata in on_path/
 # Their name for a module, and ours. Submodules follow their parent, so a name comes before its parent's.
 OURS = {
     **{f"torch.{x}": f"{PACKAGE}.compat.{x}" for x in ("accelerator", "backends", "cuda", "functional", "random")},
@@ -40,6 +42,7 @@ def as_torch() -> None:
     sys.meta_path.insert(0, _Aliases())
     # Worker processes look for `torch` along this path, and importlib.metadata for its version.
     sys.path.insert(1, str(Path(__file__).with_name("on_path")))
+    vars(package)["__version__"] = VERSION  # programs compare it, to choose among PyTorch's spellings
     style.package = "torch"
     _explain_uncaught_errors()
 
@@ -56,15 +59,11 @@ class _Aliases(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     """Answers `import torch.x` with our module x. Left alone, Python would run x's file a second time."""
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        if name in OURS:
-            return ModuleSpec(name, self)
-        is_alias = _translate(name, OURS) is not None
-        theirs = name if is_alias else _translate(name, THEIRS)  # `from torch import x` arrives under our own name
-        if theirs is None:
+        if _translate(name, OURS) is None:
             return None
-        if PathFinder.find_spec(name, path) is None or (is_alias and _would_replace_a_function(name)):
-            raise ModuleNotFoundError(_lacking(theirs), name=theirs)  # Python would discard one that bore our name
-        return ModuleSpec(name, self) if is_alias else None
+        if name not in OURS and (PathFinder.find_spec(name, path) is None or _would_replace_a_function(name)):
+            raise ModuleNotFoundError(_lacking(name), name=name)
+        return ModuleSpec(name, self)
 
     def exec_module(self, module: ModuleType) -> None:
         sys.modules[module.__name__] = importlib.import_module(str(_translate(module.__name__, OURS)))
@@ -80,22 +79,24 @@ def _lacking(name: str) -> str:
     return f"This is {PACKAGE}, which has no {name}. If PyTorch has, it is outside the part that we cover."
 
 
-def _explain(error: BaseException) -> None:
-    """If the error is about a name that a module, tensor or layer of ours lacks, say whose it is."""
-    if "PyTorch" in str(error):
-        return
-    if isinstance(error, ImportError):
-        name = str(error.name)
-        if _translate(name, OURS):
-            error.add_note(_lacking(name))
-        elif module := _translate(name, THEIRS):
-            error.add_note(_lacking(f"such name in {module}"))
+def _missing_name(error: BaseException) -> str | None:
+    """PyTorch's name for what was not found, if it was sought in a module, a tensor or a layer of ours."""
+    if isinstance(error, ModuleNotFoundError) and _translate(str(error.name), OURS):
+        return error.name
+    if isinstance(error, ImportError) and (found := re.match(r"cannot import name '(\w+)'", str(error))):
+        return _translate(f"{error.name}.{found[1]}", THEIRS)
     if isinstance(error, AttributeError):
-        if isinstance(error.obj, ModuleType) and (module := _translate(error.obj.__name__, THEIRS)):
-            error.add_note(_lacking(f"{module}.{error.name}"))
+        if isinstance(error.obj, ModuleType):
+            return _translate(f"{error.obj.__name__}.{error.name}", THEIRS)
         for kind in Tensor, Module:
             if isinstance(error.obj, kind) or error.obj is kind:
-                error.add_note(_lacking(f"{kind.__name__}.{error.name}"))
+                return f"{kind.__name__}.{error.name}"
+    return None
+
+
+def _explain(error: BaseException) -> None:
+    if "PyTorch" not in str(error) and (name := _missing_name(error)):
+        error.add_note(_lacking(name))
 
 
 def _explain_uncaught_errors() -> None:
