@@ -1,4 +1,5 @@
 import copy
+import gc
 import pickle
 import weakref
 
@@ -48,6 +49,33 @@ def test_modules_that_hold_each_other_are_refused(down, up):
                 use(model)
     child.parent = weakref.ref(parent)
     assert (len(names(parent.eval())), names(child)) == (2, ["own.weight"])
+
+
+def test_train_and_apply_look_at_each_module_twice_however_deep_it_is(monkeypatch):
+    model, looks, members = layer(), [], nn.Module._members
+    for _ in range(49):
+        model = nn.Sequential(model)
+    monkeypatch.setattr(nn.Module, "_members", lambda module: looks.append(module) or members(module))
+    model.eval().apply(id)
+    assert len(looks) == 2 * 2 * 50
+
+
+def test_a_submodules_own_train_is_called():
+    class Frozen(nn.Dropout):
+        def train(self, mode=True):
+            return super().train(False)
+
+    model = nn.Sequential(nn.Sequential(Frozen(), nn.Dropout())).train()
+    assert [module.training for module in model[0]] == [False, True]
+
+
+def test_a_layer_that_is_put_among_data_later_is_found():
+    model = Holder(pairs=[(i, str(i)) for i in range(1000)], table={"a": {"b": 1}})
+    gc.collect()
+    assert names(model) == []
+    model.pairs[500], model.table["a"]["b"] = (0, (layer(),)), nn.Parameter(tg.ones(1))
+    gc.collect()
+    assert names(model) == ["table.a.b", "pairs.500.1.0.weight"]
 
 
 def test_a_layer_is_found_wherever_it_is_in_a_list():

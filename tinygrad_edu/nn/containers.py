@@ -1,7 +1,6 @@
 """Modules that hold other modules, or parameters, by position or by name."""
 
 import itertools
-import operator
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
@@ -39,10 +38,8 @@ class _Container(Module):
     def _child_lines(self) -> list[str]:
         if self._kind is Module:
             return super()._child_lines()
-        sizes = {name: "x".join(map(str, item.shape)) for name, item in self._items().items()}
-        return [
-            f"({name}): Parameter containing: [{self._items()[name].dtype} of size {sizes[name]}]" for name in sizes
-        ]
+        sizes = {name: f"{p.dtype} of size {'x'.join(map(str, p.shape))}" for name, p in self._items().items()}
+        return [f"({name}): Parameter containing: [{size}]" for name, size in sizes.items()]
 
 
 class _List(_Container):
@@ -56,10 +53,13 @@ class _List(_Container):
         self._put(list(self._items())[index], item)
 
     def __delitem__(self, index: Any) -> None:
-        self._edit(operator.delitem, index)
+        items = list(self)
+        del items[index]
+        self._renumber(items)
 
     def insert(self, index: int, item: Any, /) -> Self:
-        return self._edit(list.insert, index, self._checked(item))
+        items = list(self)
+        return self._renumber([*items[:index], self._checked(item), *items[index:]])
 
     def append(self, item: Any, /) -> Self:
         return self.extend([item])
@@ -72,10 +72,7 @@ class _List(_Container):
 
     __iadd__ = extend
 
-    def _edit(self, change: Any, *args: Any) -> Self:
-        """Change the items as a list, and number them afresh."""
-        items = list(self)
-        change(items, *args)
+    def _renumber(self, items: list[Any]) -> Self:
         for name in self._items():
             delattr(self, name)
         return self.extend(items)
@@ -104,10 +101,9 @@ class _Dict(_Container):
         return self._items().items()
 
     def update(self, items: Any, /) -> None:
-        # PyTorch sorts a plain dict of parameters, which decides the order of parameters().
-        for key, item in (
-            sorted(items.items()) if self._kind is Parameter and type(items) is dict else dict(items).items()
-        ):
+        if self._kind is Parameter and type(items) is dict:
+            items = sorted(items.items())  # PyTorch sorts these, which decides the order of parameters()
+        for key, item in dict(items).items():
             self[key] = item
 
 

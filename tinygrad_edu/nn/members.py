@@ -3,7 +3,8 @@
 A member is a Module or a Parameter that is an attribute, or is anywhere in a list, tuple or dict that is one.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+import gc
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from ..tensor import Tensor
@@ -21,14 +22,17 @@ class Holder:
 
     def __setattr__(self, name: str, value: Any) -> None:
         if isinstance(vars(self).get(name), Parameter):
-            _expect(Parameter, name, value)
+            _require_parameter(name, value)
         object.__setattr__(self, name, value)
 
     def add_module(self, name: str, module: "Holder | None") -> None:
-        setattr(self, name, _expect(Holder, name, module))
+        if not isinstance(module, Holder | None):
+            raise TypeError(f"'{name}' must be a Module, not a {type(module).__name__}. Pass one such as nn.ReLU().")
+        setattr(self, name, module)
 
     def register_parameter(self, name: str, param: Parameter | None) -> None:
-        setattr(self, name, _expect(Parameter, name, param))
+        _require_parameter(name, param)
+        setattr(self, name, param)
 
     def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
         """Keep a tensor that is saved with the model but not trained, such as a running mean."""
@@ -44,47 +48,34 @@ class Holder:
         named = _reach(self, set()) if listed else set()
         return direct + [(name, item) for name, item in listed if id(item) not in named]
 
-    def _walk(self, prefix: str = "", above: tuple["Holder", ...] = ()) -> Iterator[tuple[str, Any]]:
+    def _walk(self, path: str = "", recurse: bool = True, above: tuple[int, ...] = ()) -> list[tuple[str, Any]]:
         """This module and everything under it, with paths. What is shared comes once for each path."""
-        if any(owner is self for owner in above):
+        if id(self) in above:
             raise RuntimeError(
-                f"This {type(self).__name__} holds itself, by way of {prefix}, so there is no telling which module "
+                f"This {type(self).__name__} holds itself, by way of {path}, so there is no telling which module "
                 "owns which. Let a layer keep weakref.ref(owner), or pass the owner to its forward."
             )
-        members = self._members()
-        yield prefix, self
-        dot = prefix + "." if prefix else ""
-        yield from ((dot + name, item) for name, item in members if isinstance(item, Parameter))
-        buffers = ((name, getattr(self, name, None)) for name in self._buffer_names)
-        yield from ((dot + name, item) for name, item in buffers if item is not None)
+        prefix, members = path + "." if path else "", self._members()
+        found: list[tuple[str, Any]] = [(path, self)]
+        found += [(prefix + name, item) for name, item in members if isinstance(item, Parameter)]
+        found += [(prefix + name, getattr(self, name, None)) for name in self._buffer_names]
         for name, item in members:
-            if isinstance(item, Holder):
-                yield from item._walk(dot + name, (*above, self))
-
-    def _named(self, test: Callable[[Any], bool], prefix: str, recurse: bool = True) -> Iterator[tuple[str, Any]]:
-        seen = set()
-        for path, item in self._walk(prefix):
-            if not recurse and isinstance(item, Holder) and item is not self:
-                return
-            if test(item) and id(item) not in seen:
-                seen.add(id(item))
-                yield path, item
+            if recurse and isinstance(item, Holder):
+                found += item._walk(prefix + name, above=(*above, id(self)))
+        return found
 
     def named_parameters(self, prefix: str = "", recurse: bool = True) -> Iterator[tuple[str, Parameter]]:
-        return self._named(lambda item: isinstance(item, Parameter), prefix, recurse)
+        return _once_each(Parameter, self._walk(prefix, recurse))
 
     def named_buffers(self, prefix: str = "", recurse: bool = True) -> Iterator[tuple[str, Tensor]]:
-        return self._named(lambda item: not isinstance(item, Holder | Parameter), prefix, recurse)
+        tensors = _once_each(Tensor, self._walk(prefix, recurse))
+        return ((path, item) for path, item in tensors if not isinstance(item, Parameter))
 
     def named_modules(self, *, prefix: str = "") -> Iterator[tuple[str, Any]]:
-        return self._named(lambda item: isinstance(item, Holder), prefix)
+        return _once_each(Holder, self._walk(prefix))
 
     def named_children(self) -> Iterator[tuple[str, Any]]:
-        list(self._walk())  # refuses a module that holds itself, on which train() and apply() would never end
-        first_names: dict[Holder, str] = {}
-        for name, module in self._modules.items():
-            first_names.setdefault(module, name)
-        return ((name, module) for module, name in first_names.items())
+        return _once_each(Holder, self._members())
 
     def parameters(self, recurse: bool = True) -> Iterator[Parameter]:
         return (item for _, item in self.named_parameters(recurse=recurse))
@@ -131,32 +122,34 @@ class _Registry(dict[str, Any]):
         vars(self.module).update(*args, **named)
 
 
-def _expect(kind: type, name: str, value: Any) -> Any:
-    if value is not None and not isinstance(value, kind):
-        remedy = (
-            f"Wrap it in nn.Parameter, or assign it to {name}.data"
-            if kind is Parameter
-            else "Pass a layer, such as nn.ReLU()"
-        )
-        wanted = "Parameter" if kind is Parameter else "Module"
+def _require_parameter(name: str, value: Any) -> None:
+    if not isinstance(value, Parameter | None):
         raise TypeError(
-            f"'{name}' must be a {wanted}: a {type(value).__name__} would never be trained or saved. {remedy}."
+            f"'{name}' must be a Parameter: a {type(value).__name__} would never be trained or saved. "
+            f"Wrap it in nn.Parameter, or assign it to {name}.data."
         )
-    return value
+
+
+def _once_each(kind: type, named: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
+    """The items of one kind, each with its first name."""
+    seen = set()
+    for name, item in named:
+        if isinstance(item, kind) and id(item) not in seen:
+            seen.add(id(item))
+            yield name, item
 
 
 def members_in(path: str, box: Any, opened: set[int]) -> Iterator[tuple[str, Any]]:
     """The layers and parameters in nested lists, tuples and dicts."""
-    keys, items = (box, box.values()) if isinstance(box, dict) else (range(len(box)), box)
-    # A corpus has a million items but only one type, so this spares looking at each of them in Python.
-    is_data = not any(issubclass(kind, MEMBERS + BOXES) for kind in set(map(type, items)))
+    # Python's garbage collector tracks only what might hold a layer. Asking it spares a look at each word of a corpus.
+    is_data = not any(map(gc.is_tracked, box.values() if isinstance(box, dict) else box))
     if is_data or id(box) in opened:
         return
     opened.add(id(box))
-    for key, item in zip(keys, items, strict=True):
+    for key, item in box.items() if isinstance(box, dict) else enumerate(box):
         if isinstance(item, MEMBERS):
             yield f"{path}.{key}", item
-        elif isinstance(item, BOXES):
+        elif isinstance(item, BOXES) and gc.is_tracked(item):
             yield from members_in(f"{path}.{key}", item, opened)
 
 

@@ -4,6 +4,7 @@ import textwrap
 import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from functools import partial
 from reprlib import recursive_repr
 from typing import Any, NamedTuple, Self
@@ -20,17 +21,17 @@ from ..tensor.scopes import has_variables, run_and_name
 from .members import Holder
 from .parameter import Uninitialized
 
+_is_descending = ContextVar("is_descending", default=False)  # True while train() or apply() is inside a child
+
 
 class IncompatibleKeys(NamedTuple):
     missing_keys: list[str]
     unexpected_keys: list[str]
 
     def __repr__(self) -> str:
-        return (
-            "_IncompatibleKeys(missing_keys={}, unexpected_keys={})".format(*self)
-            if any(self)
-            else "<All keys matched successfully>"
-        )
+        if not any(self):
+            return "<All keys matched successfully>"
+        return f"_IncompatibleKeys(missing_keys={self.missing_keys}, unexpected_keys={self.unexpected_keys})"
 
 
 class Module(Holder):
@@ -92,10 +93,19 @@ class Module(Holder):
 
     # Changing all of it
 
+    def _for_each_child(self, visit: Callable[["Module"], Any]) -> None:
+        if not _is_descending.get():
+            self._walk()  # once, at the top: it refuses a module that holds itself, on which this would never end
+        token = _is_descending.set(True)
+        try:
+            for child in self.children():
+                visit(child)
+        finally:
+            _is_descending.reset(token)
+
     def apply(self, fn: Callable[["Module"], Any]) -> Self:
         """Call `fn` on every submodule, and then on this one."""
-        for child in self.children():
-            child.apply(fn)
+        self._for_each_child(lambda child: child.apply(fn))
         fn(self)
         return self
 
@@ -104,8 +114,7 @@ class Module(Holder):
         if not isinstance(mode, int | np.bool):
             raise ValueError(f"train() only switches the mode, so it takes True or False, not a {type(mode).__name__}.")
         self.training = mode
-        for child in self.children():
-            child.train(mode)
+        self._for_each_child(lambda child: child.train(mode))
         return self
 
     def eval(self) -> Self:
@@ -146,19 +155,19 @@ class Module(Holder):
     # Saving and loading
 
     def _tensors_to_save(self) -> dict[str, Tensor]:
-        found = dict(self._walk())
-        for path, item in list(found.items()):
+        tensors, unsaved = {}, set[str]()
+        for path, item in self._walk():
             if isinstance(item, Module):
-                del found[path]
                 has_own_way = item is not self and type(item).state_dict is not Module.state_dict
                 if has_own_way or hasattr(type(item), "get_extra_state"):
                     raise NotImplementedError(
                         f"{type(item).__name__} defines get_extra_state or state_dict, and what it adds there would "
                         "be lost. Keep that in a buffer, with register_buffer, or save it beside the state_dict."
                     )
-                for name in (name for name, saved in item._buffer_names.items() if not saved):
-                    found.pop(f"{path}.{name}".lstrip("."), None)
-        return found
+                unsaved |= {f"{path}.{name}".lstrip(".") for name, saved in item._buffer_names.items() if not saved}
+            elif item is not None and path not in unsaved:
+                tensors[path] = item
+        return tensors
 
     def state_dict(self) -> dict[str, Tensor]:
         """Parameters and buffers by path. They share the model's memory, so deep-copy it for a snapshot."""
@@ -167,22 +176,16 @@ class Module(Holder):
     def load_state_dict(self, state_dict: Mapping[str, Any], strict: bool = True) -> IncompatibleKeys:
         """Copy saved values in. If any does not fit, none is copied."""
         if not isinstance(state_dict, Mapping):
-            raise TypeError(
-                f"A state_dict is a dict, not a {type(state_dict).__name__}. Read a file with tg.load(path)."
-            )
+            raise TypeError(f"A state_dict is a dict, not a {type(state_dict).__name__}. Read one with tg.load(path).")
         own = self._tensors_to_save()
-        inner = [key for key, value in state_dict.items() if isinstance(value, Mapping) and own.keys() & value.keys()]
-        if inner:
-            raise RuntimeError(f"This is a whole checkpoint. Pass the model's part of it: checkpoint[{inner[0]!r}].")
-        keys = IncompatibleKeys(
-            [key for key in own if key not in state_dict], [key for key in state_dict if key not in own]
-        )
+        missing = [key for key in own if key not in state_dict]
+        extra = [key for key in state_dict if key not in own]
+        faults = [f"it lacks {missing}"] if missing and strict else []
+        faults += [f"it has extra {extra}"] if extra and strict else []
+        for key, value in state_dict.items():
+            if isinstance(value, Mapping) and own.keys() & value.keys():
+                raise RuntimeError(f"This is a whole checkpoint. Pass the model's part of it: checkpoint[{key!r}].")
         shared = {key: state_dict[key] for key in own if key in state_dict}
-        faults = [
-            f"{what} {names}"
-            for what, names in zip(("it lacks", "it has extra"), keys, strict=True)
-            if names and strict
-        ]
         for key, value in shared.items():
             if not hasattr(value, "shape"):
                 faults.append(f"its {key} is a {type(value).__name__}, not a tensor")
@@ -193,14 +196,14 @@ class Module(Holder):
                 f"This state_dict does not fit {type(self).__name__}: {'; '.join(faults)}. "
                 "Build the model with the layers and sizes that it had when it was saved."
             )
-        with no_grad():
-            for key, value in shared.items():
-                if isinstance(tensor := own[key], Uninitialized):
-                    if value.shape == (0,):  # it was saved before its first input too
-                        continue
-                    tensor.materialize(tuple(value.shape))
+        for key, value in shared.items():
+            if isinstance(tensor := own[key], Uninitialized):
+                if value.shape == (0,):  # it was saved before its first input too
+                    continue
+                tensor.materialize(tuple(value.shape))
+            with no_grad():
                 tensor.copy_(value)
-        return keys
+        return IncompatibleKeys(missing, extra)
 
     # Printing
 
