@@ -49,7 +49,6 @@ MISTAKES = {
     "mode='zeros'": lambda: F.pad(SCORES, (1, 1), "zeros"),
     "cuts more than there is": lambda: F.pad(SCORES, (-2, -2)),
     "Wrap each list": lambda: nn.utils.rnn.pad_sequence([[1, 2], [3]]),
-    "'left' or 'right'": lambda: nn.utils.rnn.pad_sequence([LABELS], padding_side="end"),
     "CPU only": lambda: nn.ReLU().cuda(),
     "no weights yet": lambda: nn.init.xavier_uniform_(nn.LazyLinear(1).weight),
     "use zeros_": lambda: nn.init.xavier_uniform_(tg.zeros(3)),

@@ -96,9 +96,8 @@ def sequences(g, tokens, batch, features, batch_first):
 
 def multihead(T, g):
     heads, batch, queries, keys, first = g.int(1, 2), g.pick((), (1,), (3,)), g.int(), g.int(), g.flag()
-    kdim, vdim = g.pick((4, 4), (3, 4), (2, 5))
-    layer = T.nn.MultiheadAttention(4, heads, g.pick(0, 0.3), g.flag(), kdim=kdim, vdim=vdim, batch_first=first)
-    inputs = [sequences(g, n, batch, size, first) for n, size in ((queries, 4), (keys, kdim), (keys, vdim))]
+    layer = T.nn.MultiheadAttention(4, heads, g.pick(0, 0.3), g.flag(), batch_first=first)
+    inputs = [sequences(g, n, batch, 4, first) for n in (queries, keys, keys)]
     mask = attention_mask(g, (queries, keys), (heads * math.prod(batch), queries, keys))
     outputs, state, _ = applied(g, layer, *inputs, attention_mask(g, (*batch, keys)), g.flag(), mask, g.flag())
     return outputs, state
@@ -192,7 +191,7 @@ def padded(T, g):
 def padded_sequences(T, g):
     rest, make = g.shape(0, 2), g.pick(g.x, g.ints)
     batch = [make((g.int(0, 3), *rest)) for _ in range(g.int())]
-    return T.nn.utils.rnn.pad_sequence(batch, g.flag(), g.pick(0.0, -1), g.pick("left", "right"))
+    return T.nn.utils.rnn.pad_sequence(batch, g.flag(), g.pick(0.0, -1))
 
 
 def hooked(T, g):

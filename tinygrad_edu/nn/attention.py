@@ -27,31 +27,20 @@ class MultiheadAttention(Module):
         dropout: float = 0.0,
         bias: bool = True,
         *,
-        kdim: int | None = None,
-        vdim: int | None = None,
         batch_first: bool = False,
         **options: Any,
     ) -> None:
         if num_heads < 1 or embed_dim % num_heads:
             raise ValueError(f"The heads share the features, so num_heads must divide {embed_dim}, but is {num_heads}.")
-        self.embed_dim, self.kdim, self.vdim = embed_dim, kdim or embed_dim, vdim or embed_dim
-        self.num_heads, self.head_dim = num_heads, embed_dim // num_heads
+        self.embed_dim, self.num_heads, self.head_dim = embed_dim, num_heads, embed_dim // num_heads
         self.dropout, self.batch_first = dropout, batch_first
+        # The projections of the query, the key and the value are stacked, as PyTorch saves them.
+        self.in_proj_weight = Parameter(zeros(3 * embed_dim, embed_dim, **options))
+        self.in_proj_bias = Parameter(zeros(3 * embed_dim, **options)) if bias else None
         self.out_proj = Linear(embed_dim, embed_dim, bias, **options)
+        init.xavier_uniform_(self.in_proj_weight)
         if self.out_proj.bias is not None:
             init.zeros_(self.out_proj.bias)
-
-        def matrix(rows: int, columns: int) -> Any:
-            return init.xavier_uniform_(Parameter(zeros(rows, columns, **options)))
-
-        if self.kdim == self.vdim == embed_dim:  # the three projections are stacked, as PyTorch saves them
-            self.in_proj_weight = matrix(3 * embed_dim, embed_dim)
-        else:
-            self.in_proj_weight = None
-            self.q_proj_weight = matrix(embed_dim, embed_dim)
-            self.k_proj_weight = matrix(embed_dim, self.kdim)
-            self.v_proj_weight = matrix(embed_dim, self.vdim)
-        self.in_proj_bias = Parameter(zeros(3 * embed_dim, **options)) if bias else None
 
     def forward(
         self,
@@ -65,7 +54,8 @@ class MultiheadAttention(Module):
         is_causal: bool = False,
     ) -> tuple[Tensor, Any]:
         """A boolean mask is True where a query may not look. A float mask is added to the scores."""
-        q, k, v = map(self._heads, (query, key, value), *self._projections())
+        biases = [None] * 3 if self.in_proj_bias is None else self.in_proj_bias.chunk(3)
+        q, k, v = map(self._heads, (query, key, value), self.in_proj_weight.chunk(3), biases)
         batch, keys = tuple(k.shape[:-3]), k.shape[-2]
         if q.shape[:-3] != batch or v.shape != k.shape:
             raise ShapeError(
@@ -97,13 +87,6 @@ class MultiheadAttention(Module):
         if not need_weights:
             return out, None
         return out, weights.mean(-3) if average_attn_weights else weights
-
-    def _projections(self) -> tuple[Any, Any]:
-        """The weights for the query, the key and the value, and then their biases."""
-        biases = [None] * 3 if self.in_proj_bias is None else self.in_proj_bias.chunk(3)
-        if self.in_proj_weight is None:
-            return (self.q_proj_weight, self.k_proj_weight, self.v_proj_weight), biases
-        return self.in_proj_weight.chunk(3), biases
 
     def _heads(self, x: Tensor, weight: Tensor, bias: Any) -> Tensor:
         """Project x, and share its features among the heads: (batch, heads, tokens, features of a head)."""
@@ -164,14 +147,9 @@ class TransformerEncoder(Module):
     """Copies of one encoder layer, applied in turn. They start with the same weights, and learn apart."""
 
     def __init__(
-        self,
-        encoder_layer: Module,
-        num_layers: int,
-        norm: Module | None = None,
-        enable_nested_tensor: bool = True,
-        mask_check: bool = True,
+        self, encoder_layer: Module, num_layers: int, norm: Module | None = None, enable_nested_tensor: bool = True
     ) -> None:
-        """The last two arguments tune PyTorch's shortcut past the padding, which we do not take."""
+        """The last argument turns on PyTorch's shortcut past the padding, which we do not take."""
         self.layers = ModuleList([copy.deepcopy(encoder_layer) for _ in range(num_layers)])
         self.num_layers, self.norm = num_layers, norm
 

@@ -14,9 +14,8 @@ def clip_grad_norm_(
     """Shrink all the gradients by one factor, to a joint norm of at most `max_norm`. Returns the norm before."""
     grads = _gradients(parameters, max_norm)
     with no_grad():
-        norm: Tensor = (
-            stack([grad.norm(float(norm_type)) for grad in grads]).norm(float(norm_type)) if grads else zeros(())
-        )
+        norms = [grad.norm(float(norm_type)) for grad in grads]
+        norm: Tensor = stack(norms).norm(float(norm_type)) if norms else zeros(())
         if error_if_nonfinite and not norm.isfinite():
             raise RuntimeError(f"The gradients' norm is {norm}, so they cannot be clipped. Try tg.detect_anomaly().")
         factor = (max_norm / (norm + 1e-6)).clamp(max=1)  # a NaN spreads to every gradient, where it will be noticed
