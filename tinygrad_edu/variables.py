@@ -1,6 +1,7 @@
 """The names that a learner gave to the things in a graph: the caller's variables, and the paths within its models."""
 
 import itertools
+import traceback
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from types import FrameType
@@ -68,12 +69,8 @@ def _is_nameable(thing: Any) -> bool:
 
 def _variables(caller: FrameType) -> Iterator[tuple[str, Any]]:
     """What the caller can see, then what its own callers in the same file can, then inside their lists and dicts."""
-    scopes, frame = [], caller
-    while frame.f_globals is caller.f_globals:
-        scopes.append(frame.f_locals)
-        if frame.f_back is None:
-            break
-        frame = frame.f_back
+    stack = (frame for frame, _ in traceback.walk_stack(caller))
+    scopes = [frame.f_locals for frame in itertools.takewhile(lambda frame: frame.f_globals is caller.f_globals, stack)]
     # A notebook keeps past results in _, _1 and Out.
     visible = [
         (name, thing)

@@ -2,6 +2,7 @@
 
 import pytest
 
+import tinygrad_edu as tg
 from tests.diagnosis import held_out, tuning
 from tests.diagnosis.score import diagnosed
 
@@ -45,3 +46,19 @@ def test_a_layer_is_named_by_its_path():
 
 def test_updates_are_followed_through_leaves_that_are_made_anew():
     assert diagnosed(lambda: held_out.curve(lr=1.5)).findings[0].cause == "learning rate too high"
+
+
+@pytest.mark.parametrize(
+    ("loss", "causes"),
+    [
+        (lambda scores, y: (0.5 * (scores[:, None] - y) ** 2).mean(), ["broadcast"]),
+        (lambda scores, y: (1 - y[:, None] * scores).relu().mean(), ["broadcast"]),
+        (lambda scores, y: (1 - (scores[:, None] - y)).relu().mean(), []),
+        (lambda scores, y: -(scores[:, None] - y).sigmoid().log().mean(), []),
+        (lambda scores, y: (-((scores[:, None] - y) ** 2)).exp().mean(), []),
+    ],
+    ids=["half the squared error", "hinge", "ranking by a margin", "ranking by odds", "kernel"],
+)
+def test_a_broadcast_is_a_slip_in_an_error_but_not_in_a_loss_over_pairs(loss, causes):
+    report = diagnosed(lambda: loss(tg.randn(8, requires_grad=True), tg.randn(8)).backward())
+    assert [found.cause for found in report.findings] == causes

@@ -76,6 +76,18 @@ def test_a_broadcast_that_stretched_both(a, b, slip, seen):
     assert marked(seen(tg.draw(error.sum())), f"stretched both {a} and {b}") == ["error"] * slip
 
 
+@pytest.mark.parametrize("turn", [lambda y: y.reshape(-1, 1), lambda y: y[:, None], lambda y: y.unsqueeze(1)])
+def test_a_squared_error_is_a_slip_even_if_its_column_was_made_on_purpose(turn, seen):
+    y, pred = tg.randn(5), tg.randn(5, requires_grad=True).tanh()
+    assert "stretched both (5, 1) and (5,)" in seen(tg.draw(((turn(y) - pred) ** 2).mean())).text
+    assert "stretched both (5,) and (5, 1)" in seen(tg.draw((y - turn(pred)).square().sum())).text
+    kernel = (-((turn(y) - pred) ** 2)).exp().mean()
+    nearest = ((turn(y) - pred) ** 2).min(1).values.sum()
+    spread = ((turn(pred) - pred) ** 2).mean()
+    explicit = ((turn(y) - pred[None]) ** 2).mean()
+    assert "stretched" not in seen(tg.draw([kernel, nearest, spread, explicit], every_op=True)).text
+
+
 RIGHT_CODE = {
     "layer normalisation": lambda x: nn.LayerNorm(4)(x),
     "by hand": lambda x: (x - x.mean(1, keepdim=True)) * (x.std(1, keepdim=True) ** -1 * nn.Parameter(tg.ones(4))),

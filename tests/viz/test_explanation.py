@@ -169,3 +169,17 @@ def test_real_layers_before_and_after_backward(layer, tmp_path):
         np.testing.assert_allclose(totals[name], parameter.grad.numpy(), atol=1e-6)
     tg.draw(loss, tmp_path / "g.html")
     assert "Backward from loss" in str(tg.explain(loss))
+
+
+def test_one_rule_for_all_inputs_may_return_its_only_share_bare():
+    triple = tg.Op("triple", lambda x: 3 * x, lambda grad, out, x: 3 * grad, "3")
+    assert tg.explain(triple(tg.tensor(1.0, requires_grad=True)))[0].local == 3
+    assert tg.explain(triple(tg.ones(2, requires_grad=True)).sum())[1].local.tolist() == [3, 3]
+
+
+def test_control_characters_in_a_name_are_spelled_out(tmp_path):
+    w = tg.ones(2, requires_grad=True)
+    names = {"\x01\x02\ud800": w}
+    assert "∂\\x01\\x02\\ud800" in str(tg.explain(w.sum(), names=names))
+    tg.draw(w.sum(), tmp_path / "g.html", names=names)
+    assert "ud800" in (tmp_path / "g.html").read_text("utf-8")

@@ -12,6 +12,8 @@ from ..tensor.modes import mode
 from .records import BatchNorm, Finding, Layer, Parameter, Run, unit_axis, weight_of
 
 DEAD, SATURATED = 0.85, 0.5  # the shares of a layer beyond which it is called so
+# A kernel or a ranking loss puts the differences of all pairs through one of these. An error is not treated so.
+ON_PAIRS = {ops.exp, ops.sigmoid, ops.softplus, ops.relu, ops.clamp, ops.maximum}
 
 # Slips, which show in an op or two
 
@@ -24,6 +26,10 @@ def broadcast(op: ops.Op, inputs: Sequence[Any], result: Any) -> Finding | None:
             evidence = f"Shapes {a.shape} and {b.shape} made {(n, n)}: every prediction met every target."
             return Finding("broadcast", users_line(), evidence, "Give both one shape, with .squeeze(1) or [:, None].")
     return None
+
+
+def is_square(value: Any) -> bool:
+    return getattr(value, "ndim", 0) == 2 and value.shape[0] == value.shape[1]
 
 
 def softmax_over_the_batch(node: Any) -> Finding | None:

@@ -27,6 +27,7 @@ class Recorder(AnomalyWatcher):
         self.found: dict[str, Finding] = {}  # the first slip of each kind
         # Suspicions, each waiting for what comes next.
         self.square: Finding | None = None  # a broadcast
+        self.is_difference = False  # that broadcast was a subtraction
         self.first_nan: Finding | None = None
         self.noisy = ""  # the kind of layer that has been in training mode since the last backward pass
         self.scored: Finding | None = None  # an evaluation after that
@@ -51,16 +52,23 @@ class Recorder(AnomalyWatcher):
             self.note(causes.softmax_over_the_batch(node))
             if self.first_nan and not result.ndim and worst(result):
                 self.note(self.first_nan)
-        if self.square and result.shape != (shape := np.shape(array_of(inputs[0]))) and shape == shape[:1] * 2:
-            self.note(None if result.ndim else self.square)  # summed up whole, it was a loss or an accuracy
-            self.square = None
-        self.square = self.square or causes.broadcast(op, inputs, result)
+        self.follow_square(op, inputs, result)
         if layer := causes.noisy_layer(op):
             self.noisy = layer
             self.note(self.scored)  # the next forward pass has begun, so no backward pass is coming
         elif self.noisy and not self.scored:
             self.scored = causes.scored_in_training_mode(self.noisy, op, inputs, result)
         self.is_rebinding |= op is ops.sub and isinstance(inputs[0], Tensor) and grad_of(inputs[0]) is not None
+
+    def follow_square(self, op: ops.Op, inputs: Sequence[Any], result: Tensor) -> None:
+        """See what becomes of a doubtful broadcast."""
+        if self.square is None:
+            self.square, self.is_difference = causes.broadcast(op, inputs, result), op is ops.sub
+        elif any(map(causes.is_square, inputs)):
+            if op in (ops.sum, ops.mean, ops.norm) and not result.ndim:  # so it was a loss or an accuracy
+                self.note(self.square)
+            if not causes.is_square(result) or (self.is_difference and op in causes.ON_PAIRS):
+                self.square = None
 
     def backward(self, run_pass: Callable[..., Gradients], seeds: dict[Any, Any], step: StepFunction) -> Gradients:
         self.noisy, self.scored, self.square = "", None, None

@@ -1,7 +1,5 @@
 """Numbers as a reader wants them: all of them when there are few, and otherwise their range."""
 
-import math
-
 import numpy as np
 
 from ..ops import Array
@@ -19,17 +17,13 @@ def peak(x: Array) -> float:
     return float(np.abs(x).max(initial=0)) if isinstance(x, np.ndarray) else abs(float(x))
 
 
-def matrix(x: Array) -> Array:
-    """x with every dim but the last merged into rows."""
-    shape = np.shape(x) or (1,)
-    return np.reshape(x, (math.prod(shape[:-1]), shape[-1]))
-
-
 def grid(x: Array) -> list[list[str]] | None:
-    """Every number, row by row, unless there are too many to read."""
-    if not 0 < np.size(x) <= 16 or max(matrix(x).shape) > 6:
+    """Every number, row by row, unless there are too many to read. All dims but the last are merged into rows."""
+    if not 0 < np.size(x) <= 16:
         return None
-    return [[number(item, 4 if np.size(x) == 1 else 3) for item in row] for row in matrix(x).tolist()]
+    rows = np.reshape(x, (-1, np.atleast_1d(x).shape[-1]))
+    digits = 4 if rows.size == 1 else 3
+    return [[number(item, digits) for item in row] for row in rows.tolist()] if max(rows.shape) <= 6 else None
 
 
 def summary(x: Array) -> str:

@@ -1,12 +1,12 @@
 """What deserves a warning: the first NaN, the first harmful infinity, a doubtful broadcast, an extreme gradient."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from ... import ops
-from ..numbers import inline, peak
+from ...autograd.anomaly import worst
+from ..numbers import inline
 from .boxes import Box
 from .formulas import enclosed, heading
 
@@ -17,28 +17,8 @@ BROADCASTING = {ops.add, ops.sub, ops.mul, ops.div, ops.power, ops.remainder, op
 def raise_alarms(boxes: list[Box]) -> list[str]:
     """Mark the boxes at fault, and pin them. Returns a sentence on the cause of each first NaN or infinity."""
     _judge_gradients(boxes)
-    slips = [box for box in boxes if box.op in BROADCASTING and _is_slip(box)]
-    for box in slips:
-        box.alarms.append(f"broadcast stretched both\n{box.operands[0].shape} and {box.operands[1].shape}")
-        box.pinned |= box is slips[0]
-
-    causes = []
-    for fault, box in _first(_harmful_values(boxes)).items():
-        words = f"first {fault}" + (" still known" if any(source.lost for _, source in box.sources()) else "")
-        box.alarms.append(words)
-        box.pinned = True
-        how = f"is made by {_call(box, box.value, fault)}" if box.op else f"came in with {box.name}"
-        causes.append(f"The {words} {how}.")
-    if causes:  # a bad value spoils gradients as a matter of course
-        return causes
-    for fault, box in _first({box: _fault(box.size or 0) for box in reversed(boxes)}).items():
-        box.alarms.append(f"first {fault} gradient")
-        senders = [user for user in boxes for i, size in user.sent.items() if user.operands[i] is box and _fault(size)]
-        for culprit in [box, *senders[-1:]]:
-            culprit.pinned = True
-        how = f"the derivative of {_call(senders[-1], box.grad, fault)}" if senders else "adding its branches"
-        causes.append(f"The first {fault} gradient is that of {box.name}. It comes from {how}.")
-    return causes
+    _mark_broadcasts(boxes)
+    return _mark_values(boxes) or _mark_gradients(boxes)  # a bad value spoils gradients as a matter of course
 
 
 def _judge_gradients(boxes: list[Box]) -> None:
@@ -52,44 +32,70 @@ def _judge_gradients(boxes: list[Box]) -> None:
             box.verdict = "vanishing"
 
 
-def _fault(size: float) -> str:
-    return "NaN" if math.isnan(size) else "inf" if math.isinf(size) else ""
-
-
-def _first(faults: dict[Box, str]) -> dict[str, Box]:
-    found = {fault: next((box for box in faults if faults[box] == fault), None) for fault in ("inf", "NaN")}
-    return {fault: box for fault, box in found.items() if box}
-
-
-def _harmful_values(boxes: list[Box]) -> dict[Box, str]:
+def _mark_values(boxes: list[Box]) -> list[str]:
     """An infinity does harm only if it leads to a NaN or to the loss. That of a mask ends at the softmax."""
-    faults = {box: _fault(peak(box.value)) for box in boxes if not box.lost and box.kind != "constant"}
+    faults = {box: worst(box.value) for box in boxes if box.kind != "constant"}
     harmful = {box for box, fault in faults.items() if fault == "NaN" or (fault and box.output and box.is_scalar)}
+    first = {}  # going backwards, the last to be put here is the earliest
     for box in reversed(boxes):
         if box in harmful:
             harmful.update(source for _, source in box.sources() if faults.get(source))
-    return {box: fault for box, fault in faults.items() if box in harmful}
+            first[faults[box]] = box
+    causes = []
+    for fault, box in sorted(first.items(), reverse=True):  # an infinity, and then the NaN that it leads to
+        words = f"first {fault}" + (" still known" if any(source.lost for _, source in box.sources()) else "")
+        box.alarms.append(words)
+        box.pinned = True
+        how = f"is made by {_call(box, box.value, fault)}" if box.op else f"came in with {box.name}"
+        causes.append(f"The {words} {how}.")
+    return causes
+
+
+def _mark_gradients(boxes: list[Box]) -> list[str]:
+    first = {fault: box for box in boxes if (fault := worst(box.size))}  # the backward pass meets the last box first
+    causes = []
+    for fault, box in sorted(first.items(), reverse=True):
+        box.alarms.append(f"first {fault} gradient")
+        senders = [user for user in boxes for i, size in user.sent.items() if user.operands[i] is box and worst(size)]
+        for culprit in [box, *senders[-1:]]:
+            culprit.pinned = True
+        how = f"the derivative of {_call(senders[-1], box.grad, fault)}" if senders else "adding its branches"
+        causes.append(f"The first {fault} gradient is that of {box.name}. It comes from {how}.")
+    return causes
 
 
 def _call(box: Box, spoilt: ops.Array, fault: str) -> str:
     """An op, with its operands' numbers at the first element of `spoilt` that has the fault."""
-    places: Any = [] if spoilt is None else np.argwhere(np.isnan(spoilt) if fault == "NaN" else np.isinf(spoilt))[:1]
     operands = []
     for source in dict.fromkeys(source for _, source in box.sources() if source.kind != "constant" and not source.lost):
-        if len(places) and box.shape and source.shape == box.shape == spoilt.shape:
-            operands.append(f"{enclosed(source)}{places[0].tolist()} is {inline(source.value[tuple(places[0])])}")
+        if box.shape and source.shape == box.shape == np.shape(spoilt):
+            place = np.argwhere(np.isnan(spoilt) if fault == "NaN" else np.isinf(spoilt))[0].tolist()
+            operands.append(f"{enclosed(source)}{place} is {inline(source.value[tuple(place)])}")
         else:
             operands.append(f"{source.name} is {inline(source.value)}")
     return f"{heading(box)}, where {' and '.join(operands[:3])}" if operands else heading(box)
 
 
-def _is_slip(box: Box) -> bool:
+def _mark_broadcasts(boxes: list[Box]) -> None:
+    totalled = [box.operands[0] for box in boxes if box.op in (ops.sum, ops.mean) and box.is_scalar]
+    squared = {box.operands[0] for box in totalled if box.op is ops.power and box.operands[1].name == "2"}
+    slips = [box for box in boxes if box.op in BROADCASTING and _is_slip(box, box in squared)]
+    for box in slips:
+        box.alarms.append(f"broadcast stretched both\n{box.operands[0].shape} and {box.operands[1].shape}")
+        box.pinned |= box is slips[0]
+
+
+def _is_slip(box: Box, is_squared_and_totalled: bool) -> bool:
     """A column has met a row of the same length, as in (n, 1) − (n,), and nothing shows that this was meant."""
     a, b = box.operands
     same_length = [size for size in a.shape if size != 1] == [size for size in b.shape if size != 1]
     stretched = math.prod(box.shape) > math.prod(a.shape)
     scaled_by_weights = box.op is ops.mul and "parameter" in (a.kind, b.kind)  # as in layer normalisation
-    return same_length and stretched and not scaled_by_weights and not (_was_turned(a) or _was_turned(b))
+    # Making a column is how one asks for every pair. In a squared error, it is a slip unless a row was made too.
+    is_squared_error = box.op is ops.sub and "input" in (a.kind, b.kind) and is_squared_and_totalled
+    turned = _was_turned(a), _was_turned(b)
+    wants_pairs = all(turned) if is_squared_error else any(turned)
+    return same_length and stretched and not scaled_by_weights and not wants_pairs
 
 
 def _was_turned(box: Box) -> bool:
