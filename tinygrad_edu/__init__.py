@@ -52,6 +52,7 @@ _LAZY = {
     "save": "checkpoint",
     "load": "checkpoint",
     "as_torch": "compat.aliases",
+    "bfloat16": "compat.cuda.amp",
     **dict.fromkeys(["functional", "random", "range", "set_default_tensor_type"], "compat.legacy"),
     **dict.fromkeys(["datasets", "distributions", "models", "testing", "text", "utils", "viz"]),
 }

@@ -93,6 +93,19 @@ def test_safetensors_takes_our_tensors(aliased, tmp_path):
     assert (loaded["turned"].tolist(), loaded["tracked"].tolist()) == ([[0, 3], [1, 4], [2, 5]], 2)
 
 
+def test_several_processes_and_bfloat16_can_be_named_but_not_used(aliased):
+    import torch
+    from torch.distributed import init_process_group
+    from torch.nn.parallel import DistributedDataParallel
+
+    for use in (lambda: init_process_group(backend="gloo"), lambda: DistributedDataParallel(tg.nn.ReLU())):
+        with pytest.raises(RuntimeError, match="one process"):
+            use()
+    for use in (tg.ones(1).to, tg.ones(1).type, tg.nn.Linear(1, 1).to, lambda dtype: tg.ones(1, dtype=dtype)):
+        with pytest.raises(TypeError, match="no bfloat16"):
+            use(torch.bfloat16)
+
+
 def test_sizes_and_dtypes_print_as_pytorchs(aliased):
     x = tg.ones(2, 3).double()
     assert f"{x.shape} {x.dtype} {x.type()}" == "torch.Size([2, 3]) torch.float64 torch.DoubleTensor"
@@ -123,7 +136,7 @@ def shown_for(code, capsys):
     [
         ("import torch.distributions.beta", "torch.distributions.beta"),
         ("import torch.tensor", "torch.tensor"),
-        ("import torch.cuda.amp", "torch.cuda.amp"),
+        ("import torch.random.graphs", "torch.random.graphs"),
         ("torch.cuda.Stream", "torch.cuda.Stream"),
         ("import torchvision.models", "torchvision.models"),
         ("from torchvision import models", "torchvision.models"),

@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 import tinygrad_edu as tg
+from tinygrad_edu.compat.torchvision import io
 from tinygrad_edu.compat.torchvision import transforms as T
 from tinygrad_edu.compat.torchvision.utils import make_grid, save_image
 
@@ -67,6 +68,26 @@ def test_resizing_a_tensor_is_pytorchs_antialiased_interpolation(size, torch):
 def test_a_seed_gives_torchvisions_crops_and_flips():
     steps = T.Compose([T.RandomCrop((6, 8)), T.RandomCrop((6, 5)), T.RandomCrop(2), T.RandomHorizontalFlip()])
     assert [steps(GREY).getpixel((0, 0)) for _ in range(6)] == [84, 84, 42, 81, 42, 105]
+
+
+def test_a_picture_and_its_labels_can_be_cropped_alike():
+    top, left, *size = piece = T.RandomCrop.get_params(COLOUR, (2, 3))
+    tg.manual_seed(0)
+    assert size == [2, 3] and T.RandomCrop((2, 3))(COLOUR) == T.functional.crop(COLOUR, *piece)
+    labels = tg.tensor(PIXELS[..., 0])
+    assert tg.equal(T.functional.crop(labels, *piece), labels[top : top + 2, left : left + 3])
+    assert T.functional.crop(labels, 5, 7, 2, 2).tolist() == [[141, 0], [0, 0]]
+
+
+def test_a_file_is_read_as_bytes_with_channels_first(tmp_path):
+    COLOUR.save(tmp_path / "colour.png")
+    numbered = Image.fromarray(PIXELS[..., 0] // 3)
+    numbered.putpalette(PIXELS.tobytes())
+    numbered.save(tmp_path / "palette.png")
+    for picture in io.read_image(tmp_path / "colour.png"), io.decode_image(tmp_path / "palette.png", "RGB"):
+        np.testing.assert_array_equal(picture.numpy(), PIXELS.transpose(2, 0, 1), strict=True)
+    assert io.read_image(tmp_path / "palette.png").shape == (1, 6, 8)
+    assert io.read_image(tmp_path / "colour.png", io.image.ImageReadMode.GRAY).shape == (1, 6, 8)
 
 
 @pytest.mark.parametrize(

@@ -31,6 +31,7 @@ def printed_without_pytorch(program, folder):
     return done.stdout
 
 
+@pytest.mark.filterwarnings("ignore:`torch.cuda.amp.GradScaler")
 @pytest.mark.parametrize("program", PROGRAMS, ids=lambda path: path.stem)
 def test_both_engines_print_the_same(program, request, capsys, monkeypatch, tmp_path):
     ours = printed_without_pytorch(program, tmp_path)

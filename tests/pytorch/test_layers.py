@@ -263,6 +263,10 @@ CASES = {
     "AvgPool2d": lambda T, g: applied(
         g, T.nn.AvgPool2d(size(g, 2), g.pick(None, size(g)), size(g, 0, 1), g.flag(), g.flag()), images(g)
     ),
+    "AdaptiveAvgPool1d": lambda T, g: applied(
+        g, T.nn.AdaptiveAvgPool1d(g.int(1, 6)), g.x((*g.shape(1, 2), g.int(1, 7)))
+    ),
+    "DataParallel": lambda T, g: applied(g, T.nn.DataParallel(T.nn.Linear(3, 2), [T.device("cpu")]), g.x((4, 3))),
     "AdaptiveAvgPool2d": lambda T, g: applied(g, T.nn.AdaptiveAvgPool2d(g.pick(size(g, 1, 6), (None, 2))), images(g)),
     "BatchNorm1d": lambda T, g: applied(
         g, T.nn.BatchNorm1d(3, 1e-3, g.pick(0.1, None), g.flag(), g.flag()), g.x((4, 3, *g.shape(0, 1)))

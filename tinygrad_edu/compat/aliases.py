@@ -15,9 +15,10 @@ from ..tensor.printing import style
 
 PACKAGE = "tinygrad_edu"
 VERSION = "2.13.0+tinygrad.edu"  # the release of PyTorch that we follow, as in the metadata in on_path/
+IN_COMPAT = "accelerator", "backends", "cuda", "distributed", "functional", "random"
 # Their name for a module, and ours. Submodules follow their parent, so a name comes before its parent's.
 OURS = {
-    **{f"torch.{x}": f"{PACKAGE}.compat.{x}" for x in ("accelerator", "backends", "cuda", "functional", "random")},
+    **{f"torch.{name}": f"{PACKAGE}.compat.{name}" for name in IN_COMPAT},
     "torchvision": f"{PACKAGE}.compat.torchvision",
     "safetensors.torch": f"{PACKAGE}.compat.safetensors",
     "torch": PACKAGE,

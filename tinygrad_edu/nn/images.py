@@ -134,14 +134,24 @@ class AvgPool2d(Module):
         return F.avg_pool2d(input, self.kernel_size, self.stride, self.padding, self.ceil_mode, self.count_include_pad)
 
 
-class AdaptiveAvgPool2d(Module):
-    """The mean of whatever windows give this output size."""
-
+class _AdaptivePool(Module):
     _shown = "output_size={output_size}"
 
     def __init__(self, output_size: Any) -> None:
         refuse_data(self, output_size)
         self.output_size = output_size
+
+
+class AdaptiveAvgPool1d(_AdaptivePool):
+    """The mean of whatever windows shorten (batch, channels, length) to this length."""
+
+    def forward(self, input: Tensor) -> Any:
+        as_images = input.unsqueeze(-2)  # each is one row high
+        return F.adaptive_avg_pool2d(as_images, (1, *sides(self.output_size, 1))).squeeze(-2)
+
+
+class AdaptiveAvgPool2d(_AdaptivePool):
+    """The mean of whatever windows give this output size."""
 
     def forward(self, input: Tensor) -> Any:
         return F.adaptive_avg_pool2d(input, self.output_size)

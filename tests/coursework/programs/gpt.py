@@ -72,13 +72,17 @@ model, text, steps = GPT(Config()).to(device), encode(".".join(ANIMALS)), 12
 matrices, others = ([p for p in model.parameters() if (p.dim() > 1) == wanted] for wanted in (True, False))
 optimizer = torch.optim.AdamW([{"params": matrices}, {"params": others, "weight_decay": 0.0}], 0.01, weight_decay=0.1)
 schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda i: min((i + 1) / 3, math.cos(i / steps)))
+precision = {"float32": torch.float32, "bfloat16": torch.bfloat16}["float32" if device == "cpu" else "bfloat16"]
+scaler = torch.cuda.amp.GradScaler(enabled=precision != torch.float32)
 for step in range(steps):
     windows = text[torch.randint(len(text) - 9, (8, 1)) + torch.arange(9)]
     _, loss = model(windows[:, :-1], windows[:, 1:])
     optimizer.zero_grad(set_to_none=True)
-    loss.backward()
+    scaler.scale(loss).backward()
+    scaler.unscale_(optimizer)
     size = torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-    optimizer.step()
+    scaler.step(optimizer)
+    scaler.update()
     schedule.step()
     print(f"step {step}: loss {loss.item():.4f}, gradient {size:.4f}, rate {schedule.get_last_lr()[0]:.5f}")
 

@@ -115,6 +115,7 @@ _LAYERS = [
     _case(nn.LazyConv2d, _IMAGES, out_channels=[1, 2], kernel_size=[2, 3], padding=["same", "valid"]),
     _case(nn.MaxPool2d, _IMAGES, **_POOL),
     _case(nn.AvgPool2d, _IMAGES, count_include_pad=BOTH, **_POOL),
+    _case(nn.AdaptiveAvgPool1d, _SIGNALS, output_size=[1, 2]),
     _case(nn.AdaptiveAvgPool2d, _IMAGES, output_size=[1, 2, (None, 3)]),
     _case(nn.BatchNorm1d, shaped("b2", min_side=2) | _SIGNALS, **_NORM),
     _case(nn.BatchNorm2d, _SQUARES, **_NORM),

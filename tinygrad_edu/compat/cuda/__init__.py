@@ -1,5 +1,7 @@
 """There is no GPU here. Code that asks first will choose the CPU."""
 
+from . import amp
+
 
 def is_available() -> bool:
     return False

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageOps
 
-from ...nn.functional import pad
-from ...tensor import Tensor, wrap
-from ...tensor.creation import as_tensor, tensor
-from ...tensor.dtypes import get_default_dtype
-from ...tensor.random import rand, randint
+from ....nn.functional import pad
+from ....tensor import Tensor, wrap
+from ....tensor.creation import as_tensor, tensor
+from ....tensor.dtypes import get_default_dtype
+from ....tensor.random import rand, randint
+from .functional import channels_first, crop, height_and_width
 
 
 @dataclass(eq=False)
@@ -43,10 +44,7 @@ class ToTensor:
     def __call__(self, pic: Any) -> Tensor:
         if not isinstance(pic, (Image.Image, np.ndarray)):
             raise TypeError(f"ToTensor takes a Pillow image or an array, not a {type(pic).__name__}. Leave it out.")
-        if isinstance(pic, Image.Image) and pic.mode == "1":
-            pic = pic.convert("L")
-        pixels = np.asarray(pic)
-        pixels = pixels[None] if pixels.ndim == 2 else pixels.transpose(2, 0, 1)
+        pixels = channels_first(pic)
         if pixels.dtype != np.uint8:
             return tensor(pixels).contiguous()
         return wrap(pixels.astype(get_default_dtype().dtype, order="C") / 255)
@@ -76,7 +74,7 @@ class Resize:
     size: int | Sequence[int]
 
     def __call__(self, img: Any) -> Any:
-        old_height, old_width = _size(img)
+        old_height, old_width = height_and_width(img)
         height, width = _spread(self.size, 2)
         if np.size(self.size) == 1:
             shorter = min(old_height, old_width)
@@ -121,14 +119,18 @@ class RandomCrop:
     def __call__(self, img: Any) -> Any:
         if self.padding is not None:
             img = Pad(self.padding)(img)
-        (old_height, old_width), (height, width) = _size(img), _spread(self.size, 2)
+        return crop(img, *self.get_params(img, self.size))
+
+    @staticmethod
+    def get_params(img: Any, output_size: int | Sequence[int]) -> tuple[int, int, int, int]:
+        """A random piece's top, left, height and width, so that a picture and its labels can be cropped alike."""
+        (old_height, old_width), (height, width) = height_and_width(img), _spread(output_size, 2)
         spare_rows, spare_columns = old_height - height, old_width - width
         if spare_rows < 0 or spare_columns < 0:
-            raise ValueError(f"Cannot cut {(height, width)} out of an image of {_size(img)}. Resize or pad it first.")
+            raise ValueError(f"Cannot cut {(height, width)} out of {(old_height, old_width)}. Resize or pad it first.")
         if spare_rows == spare_columns == 0:
-            return img  # torchvision draws no random numbers here
-        top, left = int(randint(spare_rows + 1, ())), int(randint(spare_columns + 1, ()))
-        return Pad((-left, -top, left - spare_columns, top - spare_rows))(img)
+            return 0, 0, height, width  # torchvision draws no random numbers here
+        return int(randint(spare_rows + 1, ())), int(randint(spare_columns + 1, ())), height, width
 
 
 @dataclass(eq=False)
@@ -151,10 +153,3 @@ def _spread(setting: Any, count: int) -> list[Any]:
             f"{setting} cannot be repeated to make the {count} numbers that are needed. Give 1 or {count}."
         )
     return numbers * (count // len(numbers))
-
-
-def _size(img: Any) -> tuple[int, ...]:
-    """Height and width."""
-    if not isinstance(img, Tensor | Image.Image):
-        raise TypeError(f"This takes a Pillow image or a tensor, not a {type(img).__name__}. Put ToTensor() first.")
-    return tuple(img.shape[-2:]) if isinstance(img, Tensor) else (img.height, img.width)

@@ -1,0 +1,3 @@
+"""Reading a picture file as a tensor."""
+
+from .image import ImageReadMode, decode_image, read_image
