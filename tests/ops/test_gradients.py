@@ -26,6 +26,7 @@ def test_every_layer_loss_and_model_has_a_case():
     found = {name for place in (nn, models) for name, item in vars(place).items() if isinstance(item, type)}
     classes = {name for name in found if issubclass(getattr(nn, name, None) or getattr(models, name), nn.Module)}
     containers = {"Module", "ModuleDict", "ModuleList", "ParameterDict", "ParameterList", "Sequential", "RNNBase"}
+    containers.add("DataParallel")  # it only calls the module that it holds
     assert classes - containers == {*GROUPS["layers"], *GROUPS["losses"], *GROUPS["models"]}
 
 
