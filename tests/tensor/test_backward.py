@@ -303,3 +303,16 @@ def test_an_op_that_returns_its_input_does_not_alias_it():
     x = tg.ones(2)
     tg.Op("same", lambda x: x, [lambda grad, out, x: grad])(x).zero_()
     assert x.tolist() == [1, 1]
+
+
+@pytest.mark.parametrize("tokens", [[2, 0, 2], [-1, 2, -3], [[0, 1], [1, 1]], []])
+@pytest.mark.parametrize("width", [0, 1, 4])
+def test_rows_that_are_looked_up_get_the_gradient_of_each_use(tokens, width):
+    tokens = np.array(tokens, np.int64)
+    table = tg.zeros(3, width, requires_grad=True)
+    weights = np.arange(tokens.size * width, dtype=np.float32).reshape(*tokens.shape, width)
+    ((table[tokens] * weights).sum() + table.T.sum()).backward()
+    expected = np.ones((3, width))
+    for place in np.ndindex(tokens.shape):
+        expected[tokens[place]] += weights[place]
+    assert table.grad.tolist() == expected.tolist()

@@ -58,7 +58,10 @@ class GuardedPass(BackwardPass):
         elif node not in self.own_totals or not patch.shape:
             self.totals[node] = _copied(self.totals[node])
         self.own_totals.add(node)
-        ops.add_at(self.totals[node], patch.key, patch.values)
+        self.add_at(self.totals[node], patch.key, patch.values)
+
+    def add_at(self, total: Array, key: tuple[Any, ...], values: Array) -> None:
+        ops.add_at(total, key, values)
 
     def add_hole(self, node: Any, hole: ops.Hole, may_change: bool) -> None:
         share = hole.values if may_change and hole.values.ndim else _copied(hole.values)

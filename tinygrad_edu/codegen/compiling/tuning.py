@@ -75,25 +75,6 @@ def pack_transposes(lines: list[Line]) -> list[Line]:
     return rewrite(lines, rule, keep_layout=False) if worth_it else lines
 
 
-def scatter_flat(lines: list[Line]) -> list[Line]:
-    """An embedding's gradient adds rows into a table. `np.add.at` is five times as fast on a flat one."""
-
-    def flat(table: Any, tokens: Any, rows: Any) -> Any:
-        width = table.shape[1]
-        places = tokens.astype(np.int64).reshape(-1, 1) * width + trace.call(np.arange, width)
-        return trace.write(table, np.add.at, table.reshape(-1), places.reshape(-1), rows.reshape(-1))
-
-    trace = SymbolTrace()
-    for line in lines:
-        table, key, rows = line.args if line.function == np.add.at else (None, (), None)
-        tokens = key[0] if len(key) == 1 and type(key[0]) is Line else None
-        if tokens and len(table.shape) == 2 and table.is_packed and rows.shape == (*tokens.shape, table.shape[1]):
-            run_on(trace, flat, table, tokens, rows)
-        else:
-            trace.lines.append(line)
-    return trace.lines
-
-
 def _as_matrix(line: Line) -> tuple[int, int, int] | None:
     """If this reduces the first or the last dims of a packed array: its rows, its columns and the axis."""
     x, axes = line.args[0], line.kwargs.get("axis")
@@ -204,7 +185,6 @@ PASSES: dict[str, Callable[[list[Line]], list[Line]]] = {
     "compute once": compute_once,
     "stack a loop's products": stack_products,
     "pack reused transposes": pack_transposes,
-    "scatter on flat arrays": scatter_flat,
     "use faster forms": _applying(sum_by_product, max_of_short_rows, select_by_bits, single_numbers),
     "use cheaper calls": _applying(skip_idle_work, cheaper_call),
     "tidy up": lambda lines: drop_unneeded(compute_once(lines)),
