@@ -183,6 +183,39 @@ class Changed:
         pair = [tg.zeros(3), tg.zeros(3)]
         return lambda x: pair[1] * 2 + pair[0].add_(x) + pair[1] * 2, lambda: pair.__setitem__(1, pair[0])
 
+    def two_tensors_that_become_one_with_new_data():
+        pair = [tg.zeros(3), tg.zeros(3)]
+
+        def step(x):
+            pair[0].data = pair[0] + x
+            return pair[1] * 2
+
+        return step, lambda: pair.__setitem__(1, pair[0])
+
+    def two_dicts_that_become_one():
+        states = [{"h": tg.zeros(3)}, {"h": tg.zeros(3)}]
+
+        def step(x):
+            states[0]["h"] = states[0]["h"] + x
+            return states[1]["h"] * 2
+
+        return step, lambda: states.__setitem__(1, states[0])
+
+    def a_gradient_that_is_given_new_data():
+        w = tg.ones(3, requires_grad=True)
+        w.grad = tg.ones(3)
+
+        def step(x):
+            w.grad.data = w.grad + x
+
+        return step, lambda: w.grad.clone()
+
+    def the_default_dtype():
+        def change():
+            tg.set_default_dtype(tg.float64 if tg.get_default_dtype() == tg.float32 else tg.float32)
+
+        return lambda x: str(tg.ones(1).dtype), change
+
     def one_tensor_that_becomes_two():
         pair = [tg.zeros(3)] * 2
         return lambda x: pair[0].add_(x) + pair[1], lambda: pair.__setitem__(1, tg.ones(3))
@@ -314,6 +347,11 @@ class Unfollowable:
                 return None
 
         return step, nothing
+
+    def a_write_to_an_array_that_it_reads():
+        array = np.zeros(3, np.float32)
+        total = tg.from_numpy(array)
+        return lambda x: total.add_(x[0] > 2) * float(array[0]), nothing  # here
 
     def a_new_parameter():
         return lambda x: (x + 1).requires_grad_(), nothing  # here

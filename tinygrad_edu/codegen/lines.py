@@ -15,6 +15,7 @@ class Line:
     is_effect = False  # it must run exactly once, in its place, even if nothing uses its value
     is_condition = False  # the rest of the program is right only if this is true
     writes: "Line | None" = None  # the value that it changes in place
+    is_masked = False  # a mask picked its elements, so its shape depends on the numbers
     is_backward = False
     name = ""  # the learner's
     note = ""
@@ -79,9 +80,25 @@ class Method:
         return getattr(x, self.name)(*args, **kwargs)
 
 
-def outputs(*values: Any) -> Any:
-    """The function of a program's last line, whose arguments are what the program gives back."""
-    return values
+def ending(*results: Any) -> Line:
+    """A program's last line, whose arguments are what the program gives back."""
+    line = Line("return", results, {}, None)
+    line.is_effect = True
+    return line
+
+
+def is_call(value: Any, *functions: Any) -> bool:
+    return type(value) is Line and value.function in functions
+
+
+def is_number(value: Any, number: float) -> bool:
+    if is_call(value, np.positive) and not value.operands:  # the seed
+        value = value.args[0]
+    return type(value) in (int, float) and value == number
+
+
+def is_transpose(value: Any) -> bool:
+    return is_call(value, Method("transpose")) and value.args[1:] in ((), ((1, 0),))
 
 
 def find(kind: type, items: Any) -> list[Any]:

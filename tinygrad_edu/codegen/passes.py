@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .lines import Line, Method, swap, written_blocks
+from .lines import Line, Method, is_call, is_number, is_transpose, swap, written_blocks
 from .symbols import Symbol, SymbolTrace
 
 NEUTRAL = {np.add: 0, np.subtract: 0, np.multiply: 1, np.divide: 1, np.power: 1}
@@ -111,16 +111,6 @@ def drop_unneeded(lines: list[Line]) -> list[Line]:
     return kept[::-1]
 
 
-def is_call(value: Any, *functions: Any) -> bool:
-    return type(value) is Line and value.function in functions
-
-
-def is_number(value: Any, number: float) -> bool:
-    if is_call(value, np.positive) and not value.operands:  # the seed
-        value = value.args[0]
-    return type(value) in (int, float) and value == number
-
-
 def skip_idle_work(line: Line, trace: SymbolTrace) -> Line | None:
     """A rule: x · 1, x + 0, x¹, a reshape to the same shape and their kin are all just x."""
     first, second = line.pair
@@ -134,10 +124,6 @@ def skip_idle_work(line: Line, trace: SymbolTrace) -> Line | None:
         is_whole = is_call(line, operator.getitem) and second is ... and line.shape
         same = first if is_whole or is_call(line, Method("reshape"), Method("astype"), np.broadcast_to) else None
     return same if type(same) is Line else None
-
-
-def is_transpose(value: Any) -> bool:
-    return is_call(value, Method("transpose")) and value.args[1:] in ((), ((1, 0),))
 
 
 def broadcast_late(line: Line, trace: SymbolTrace) -> Line | None:

@@ -97,13 +97,13 @@ class Speller:
         return ", ".join([*map(self.value, args), *(f"{name}={self.value(x)}" for name, x in kwargs.items())])
 
     def expression(self, function: Any, args: Any, kwargs: dict[str, Any]) -> Text:
-        if function in INFIX and not kwargs:
+        if function in INFIX and len(args) == 2 and not kwargs:
             sign, binding = INFIX[function]
             # a - b - c means (a - b) - c. Powers and comparisons group in other ways.
             left = self.value(args[0], binding + 1 if binding in (POWER, COMPARISON) else binding)
             right = self.value(args[1], binding + 1)
             return f"{left}**{right}" if binding == POWER else f"{left} {sign} {right}", binding
-        if function in PREFIX and not kwargs:
+        if function in PREFIX and len(args) == 1 and not kwargs:
             return PREFIX[function] + self.value(args[0], POWER), SIGN
         if function is operator.getitem:
             return f"{self.value(args[0], ATOM)}[{self.key(args[1])}]", ATOM

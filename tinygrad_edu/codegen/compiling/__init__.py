@@ -2,7 +2,7 @@
 
 scouting.py      which of the user's lines run, and what names they mention
 reach.py         what those names lead to
-surroundings.py  a survey of all that. A program is replayed only while it is as it was.
+survey.py        a survey of all that. A program is replayed only while it is as it was.
 inputs.py        the tensors in that survey, and the guards
 recording.py     every NumPy call that the step makes, as a list of lines
 results.py       where the step left its results

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..lines import Line, Method, written_blocks
 from ..spelling import ATOM, INFIX, Names, Speller
-from .surroundings import Constants
+from .survey import Constants
 from .tuning import choose
 
 TAKE_OUT = {Method("sum"), Method("max"), Method("min"), np.concatenate, np.stack, np.maximum, np.minimum}
@@ -24,21 +24,21 @@ LARGE = 2**14  # bytes. A temporary array of this size is freed as soon as it is
 class Assembly:
     """`source` defines `program`, which takes the `inputs` and returns what the last line names."""
 
-    def __init__(self, lines: list[Line], inputs: dict[Line, str], constants: Constants) -> None:
+    def __init__(self, lines: list[Line], inputs: list[Line], constants: Constants) -> None:
         self.constants, self.functions = constants, dict[str, Any]()
         self.speller = Speller(self._name_of)
         self.names = Names(["program", "miss", "mode"])
         self.setup: list[str] = []
         self.body: list[str] = []
         self.written = written_blocks(lines)
-        self.results = {line.block for line in lines[-1].operands}  # the caller keeps these, so they must be new
+        self.results = {x.block for x in lines[-1].args if _fills_its_block(x)}  # the caller keeps these blocks
         self.unchanging: set[Line] = set()  # the numbers are the same at every call
         self.fixed: set[Line] = set()  # the memory is
         self.spare: dict[int, list[str]] = defaultdict(list)  # buffers by size
         self.buffers: dict[Line, str] = {}
         self.views: dict[Any, str] = {}
 
-        parameters = [self.names.claim(f"{label}_in" if OURS.fullmatch(label) else label) for label in inputs.values()]
+        parameters = [self.names.claim(f"{x.name}_in" if OURS.fullmatch(x.name) else x.name) for x in inputs]
         self.speller.texts |= {line: (name, ATOM) for line, name in zip(inputs, parameters, strict=True)}
         last_use = {x: line for line in lines for operand in line.operands for x in (operand, operand.block)}
         dying = defaultdict(list)
@@ -46,9 +46,16 @@ class Assembly:
             dying[line].append(value)
         for number, line in enumerate(lines[:-1]):
             self._add(line, f"v{number}", dying[line])
-        self.body.append(f"return {self.speller.value(lines[-1].args)}")
+        self.body.append(f"return [{', '.join(map(self._hand_over, lines[-1].args))}]")
         header = f"\n\ndef program({', '.join(parameters)}):"
         self.source = "\n".join([*self.setup, header, *(f"    {row}" for row in self.body)]).lstrip() + "\n"
+
+    def _hand_over(self, result: Line) -> str:
+        """A result must have memory of its own. So a block is given to only one, and any other gets a copy."""
+        if _fills_its_block(result) and result.block in self.results:
+            self.results.remove(result.block)
+            return self.speller.value(result)
+        return f"np.copy({self.speller.value(result)})"
 
     def _name_of(self, thing: Any) -> str:
         name = getattr(thing, "__name__", "").strip("<>") if callable(thing) else ""
@@ -57,6 +64,7 @@ class Assembly:
         return name
 
     def _add(self, line: Line, name: str, dying: list[Line]) -> None:
+        self.speller.texts[line] = name, ATOM
         is_constant = self.unchanging.issuperset(line.operands) and line.block not in self.written
         is_fixed_view = line.is_view and self.fixed.issuperset(line.operands)
         if line.is_pure and line.block not in self.results and (is_constant or is_fixed_view):
@@ -64,20 +72,18 @@ class Assembly:
             self.unchanging.update([line] if is_constant else [])
             self.setup.append(f"{name} = {self.speller.expression(line.function, line.args, line.kwargs)[0]}")
         elif line.writes is not None:
-            self.body.append(self._call(line, self.speller.value(line.writes)) or self.speller.write(line))
+            self.body.append(self._into(line.writes, line) if _takes_out(line) else self.speller.write(line))
         elif line.is_condition:
             self.body.append(f"if not {self._expression(line)}: return miss")
         elif line.shape and line.nbytes and line not in self.results and _takes_out(line):
             if type(line.function) is np.ufunc and line.function is not np.matmul:  # it may overwrite an operand
-                self._release(
-                    [x for x in dying if x in line.operands and (x.shape, x.strides) == (line.shape, line.strides)]
-                )
-            name = self._buffer(line, name)
-            self.body.append(self._call(line, name) or "")
+                alike = [x for x in line.operands if (x.shape, x.strides) == (line.shape, line.strides)]
+                self._release([x for x in dying if x in alike])
+            self.speller.texts[line] = self._buffer(line, name), ATOM
+            self.body.append(self._into(line, line))
         else:
             needs_memory = line in self.written and not line.shape  # a NumPy scalar cannot be written to
             self.body.append(f"{name} = " + ("np.array({})" if needs_memory else "{}").format(self._expression(line)))
-        self.speller.texts[line] = name, ATOM
         self._release(dying)
         if large := [x for x in dying if x.function and x not in self.fixed and x.nbytes > LARGE]:
             self.body.append(f"del {', '.join(map(self.speller.value, large))}")
@@ -104,19 +110,14 @@ class Assembly:
             return "{1} if {0} else {2}".format(*map(self.speller.value, line.args))
         return self.speller.expression(line.function, self._operands(line), line.kwargs)[0]
 
-    def _call(self, line: Line, out: str) -> str | None:
-        """The statement that puts a line's result into `out`, if its function can do that."""
-        function = line.function
-        if not _takes_out(line):
-            return None
-        if function in COPIES:
-            return f"{out}[...] = {self.speller.value(line.args[0])}"
-        options = {name: value for name, value in line.kwargs.items() if name != "out"}
-        last = f"out={out}" if function in TAKE_OUT or options else out
-        if type(function) is Method:
-            arguments = ", ".join(filter(None, [self.speller.arguments(line.args[1:], options), last]))
-            return f"{self.speller.value(line.args[0], ATOM)}.{function.name}({arguments})"
-        return f"{self._name_of(function)}({self.speller.arguments(self._operands(line), options)}, {last})"
+    def _into(self, out: Line, line: Line) -> str:
+        """The statement that puts a line's result into the memory of `out`."""
+        if line.function in COPIES:
+            return f"{self.speller.value(out)}[...] = {self.speller.value(line.args[0])}"
+        kwargs = line.kwargs | {"out": out}
+        if line.function in TAKE_OUT or len(kwargs) > 1:
+            return self.speller.expression(line.function, self._operands(line), kwargs)[0]
+        return self.speller.expression(line.function, [*self._operands(line), out], {})[0]  # by position is quicker
 
     def _operands(self, line: Line) -> list[Any]:
         """NumPy turns a Python number into an array at every call, unless we have done so already."""
@@ -125,6 +126,11 @@ class Assembly:
         if not is_arithmetic or len(dtypes) != 1 or not line.operands[0].shape or line.operands[0].dtype.kind != "f":
             return list(line.args)
         return [_array(x, *dtypes) if type(x) in (int, float) else x for x in line.args]
+
+
+def _fills_its_block(line: Line) -> bool:
+    """Is this the whole of some memory that the program made, with no element in it twice?"""
+    return line.block.function is not None and line.nbytes == line.block.nbytes and 0 not in line.strides
 
 
 def _array(number: float, dtype: Any) -> Any:

@@ -13,13 +13,11 @@ from typing import Any
 from ...nn import Module
 from ...tensor.errors import quote, users_frame
 from ...tensor.modes import mode
-from .inputs import Inputs
 from .program import MISS, Program
-from .reach import Way
 from .recording import StepTrace
 from .results import as_a_replay_returns
 from .scouting import CannotReplay, Scout
-from .surroundings import Constants, Finding, Surroundings, first_change
+from .survey import Constants, Survey
 
 MOST_PROGRAMS = 8
 MOST_FAILURES = 4  # traces in a row that changed the state which they had read
@@ -66,7 +64,7 @@ class Compiled:
         self._name = getattr(function, "__name__", "step")
         self._programs: list[Program] = []  # the latest to be used comes first
         self._scout, self._lock = Scout(), threading.Lock()
-        self._findings: list[Finding] = []  # those of the latest program
+        self._tests: list[tuple[str, str]] = []  # those of the latest program
         self._credit: float = MOST_CREDIT
         self._failures = 0
         self._has_warned = False
@@ -94,11 +92,7 @@ class Compiled:
             return self.__wrapped__(*args, **kwargs)
         with self._lock:
             for program in self._programs:
-                try:
-                    result = program.replay(program.run, args, kwargs)
-                except Exception:
-                    program.show_in_tracebacks()
-                    raise
+                result = program.replay(program.run, args, kwargs)
                 if result is not MISS:
                     if program is not self._programs[0]:
                         self._programs.sort(key=lambda other: other is not program)
@@ -118,51 +112,50 @@ class Compiled:
 
     def _trace(self, args: Any, kwargs: Any) -> Any:
         """Run the step for real, and build a program from that run if it is safe to."""
-        survey = functools.partial(Surroundings, self._scout, Constants(), self.__wrapped__, args, kwargs, self._line)
+        survey = functools.partial(Survey, self._scout, Constants(), self.__wrapped__, args, kwargs, self._line)
         try:
-            inputs = Inputs(survey()) if self._scout.has_watched else None  # the first call only scouts
+            trace = StepTrace(survey())
         except CannotReplay as reason:
             self._give_up(reason)
             return self.__wrapped__(*args, **kwargs)
 
-        recorder = StepTrace(None) if inputs is None else inputs.recorder
         try:
-            mode.watcher = recorder
+            mode.watcher = trace
             result = self._scout.watch(self.__wrapped__, args, kwargs)
         finally:
             mode.watcher = None
 
         try:
-            if recorder.refusal is not None:
-                raise recorder.refusal
-            after = survey()
+            if trace.refusal is not None:
+                raise trace.refusal
+            after = survey()  # its reasons name the cause better than the scout's
             if self._scout.refusal is not None:
                 raise self._scout.refusal
             untracked = as_a_replay_returns(result, after)
-            if inputs is not None:
-                self._build(inputs, after, result)
+            if trace.is_following:
+                self._build(trace, after, result)
         except CannotReplay as reason:
             self._give_up(reason)
             return result
         return untracked
 
-    def _build(self, inputs: Inputs, after: Surroundings, result: Any) -> None:
-        free = inputs.recorder.free
-        change = first_change(inputs.before.findings, after.findings, free)
+    def _build(self, trace: StepTrace, after: Survey, result: Any) -> None:
+        change = after.first_change(trace.before.tests, trace.free)
         if change is not None:  # it may have happened just once, as when an optimizer sets up its state
             self._failures += 1
             if self._failures == MOST_FAILURES:
                 raise CannotReplay(f"changes {change.label}", change.line, "Do that in the loop that calls the step.")
             return
 
-        self._programs = [Program(inputs, after, result, self._name), *self._programs[: MOST_PROGRAMS - 1]]
+        self._programs = [Program(trace, after, result, self._name), *self._programs[: MOST_PROGRAMS - 1]]
         self._failures = 0
         self._credit -= 1
         if self._credit < 1:
-            change = first_change(self._findings, after.findings, free) or Way("", "an argument", self._line)
+            change = after.first_change(self._tests, trace.free)
+            label, line = ("an argument", self._line) if change is None else (change.label, change.line)
             remedy = "Pass whatever changes as untracked tensors, of just a few shapes."
-            self._warn(f"needs a new trace too often, since {change.label} keeps changing", change.line, remedy)
-        self._findings = after.findings
+            self._warn(f"needs a new trace too often, since {label} keeps changing", line, remedy)
+        self._tests = after.tests
 
     def _give_up(self, reason: CannotReplay) -> None:
         self._credit = -math.inf

@@ -1,72 +1,68 @@
 """The tensors that a step finds around it. Their arrays are the program's inputs, and each needs a guard."""
 
-from ...tensor import state_of
-from ...tensor.dtypes import get_default_dtype
-from ...tensor.modes import mode
-from ..lines import Line
-from .reach import Way
-from .recording import StepTrace
-from .surroundings import Held, Surroundings
+from collections.abc import Iterator
+
+from ...tensor import Tensor, state_of
+from .reach import Finding
+from .survey import Survey
 
 
-class Inputs:
-    """Made before the traced call. For a tensor x5, generated code has its array in array_x5, and so on."""
+class Input:
+    """A tensor, with its state before the step. For x5, generated code has that in array_x5, node_x5 and grad_x5."""
 
-    def __init__(self, before: Surroundings) -> None:
-        self.before, self.recorder = before, StepTrace(before)
-        self.modes = mode.recording, get_default_dtype()
-        self.grads = {held.variable: held.tensor.grad for held in before.tensors}
-        self.tensors = list(before.tensors)
-        for held in before.tensors:  # a gradient is an input too, if the step turns out to read it
-            if (grad := self.grads[held.variable]) is not None:
-                way = Way(f"{held.variable}.grad", f"{held.way.label}.grad", held.way.line)
-                self.tensors.append(Held(way, f"{held.variable}g", grad, *state_of(grad)[:2]))
+    def __init__(self, found: Finding, is_gradient: bool = False) -> None:
+        self.found, self.is_gradient = found, is_gradient
+        self.array, self.node, self.grad = state_of(found.value)
+        self.is_parameter = self.node is not None and self.node.op is None
 
-        self.by_line: dict[Line, Held] = {}
-        self.twins: dict[str, Held] = {}  # for a tensor whose array another has too, that other
-        for held in self.tensors:
-            if (line := self.recorder.line_of(held.array)) is not None:
-                self.twins[held.variable] = self.by_line[line]
-            else:
-                symbol = self.recorder.input(held.array)
-                self.recorder.unfollow(symbol)
-                self.by_line[symbol.line] = held
 
-    def guards(self, used: set[Line], pinned: set[str]) -> list[str]:
-        """Statements that fetch the inputs, and give up at the first thing that is not as it was."""
-        recording, dtype = self.modes
-        rows = [_require(f"mode.recording is {recording} and get_default_dtype() is {self.before.name_of(dtype)}")]
-        for way, variable, test, _ in self.before.findings:
-            if way.place not in self.recorder.free:
-                rows += [f"{variable} = {way.place}", _require(test)]
-        needed = {held.variable for line, held in self.by_line.items() if line in used} | self.twins.keys()
-        for held in self.tensors:
-            x = held.variable
-            if x not in self.grads:  # it is a gradient
-                if x not in needed:
-                    continue
-                rows.append(f"{x} = {held.way.place}")
-            rows += [f"array_{x}, node_{x}, grad_{x} = state_of({x})", _require(self._test(held, x in pinned))]
-        return rows
+def inputs_in(survey: Survey) -> list[Input]:
+    """The tensors, and then their gradients, which are inputs too if the step turns out to use them."""
+    tensors = [found for found in survey.first.values() if isinstance(found.value, Tensor)]
+    gradients = [
+        Input(Finding(x.value.grad, f"{x.variable}.grad", f"{x.label}.grad", x.line, f"{x.variable}g"), True)
+        for x in tensors
+        if x.value.grad is not None
+    ]
+    return [*map(Input, tensors), *gradients]
 
-    def _test(self, held: Held, is_pinned: bool) -> str:
-        x, name_of = held.variable, self.before.name_of
-        is_parameter = held.node is not None and held.node.op is None
-        layout = self.before.layout_test(f"array_{x}", held.array)
-        if x in self.twins:
-            tests = [f"array_{x} is array_{self.twins[x].variable}"]
-        else:  # a parameter seldom gets a new array, and `is` is quicker
-            tests = [f"(array_{x} is {name_of(held.array)} or {layout})" if is_parameter else layout]
 
-        if is_parameter:
-            tests.append(f"node_{x} is {name_of(held.node)} and not node_{x}.hooks")
-        else:
-            tests.append(f"node_{x} is None" if held.node is None else f"node_{x}.op is not None")
-        if is_pinned and held.node is None:
-            tests.append(f"{x} is {name_of(held.tensor)}")
-        if x in self.grads:
-            tests.append(f"grad_{x} is {'None' if self.grads[x] is None else 'not None'}")
-        return " and ".join(tests)
+def guards(survey: Survey, inputs: list[Input], free: set[str], used: set[str], changed: set[str]) -> Iterator[str]:
+    """Statements that give up at the first thing that is not as it was.
+
+    The program takes the arrays in the variables that are `used`, and the replay stores into those that are `changed`.
+    """
+    for found, (place, test) in zip(survey.findings, survey.tests, strict=True):
+        if place not in free:
+            yield f"{found.variable} = {place}"
+            yield _require(test)
+
+    # Were two dicts, or two tensors, to become one, what the step stores in the first would be in the second too.
+    for kind in {type(found.value) for found in survey.findings if found.variable in changed}:
+        ids = [f"id({found.variable})" for found in survey.first.values() if type(found.value) is kind]
+        yield _require(f"len({{{', '.join(ids)}}}) == {len(ids)}")
+
+    holders: dict[int, Input] = {}  # by id, the first tensor to have each array
+    for tensor in inputs:
+        x, holder = tensor.found.variable, holders.setdefault(id(tensor.array), tensor)
+        if tensor.is_gradient:
+            if holder is tensor and f"array_{x}" not in used and x not in changed:
+                continue
+            yield f"{x} = {tensor.found.place}"
+        yield f"array_{x}, node_{x}, grad_{x} = state_of({x})"
+        yield _require(_test(tensor, holder, survey))
+
+
+def _test(tensor: Input, holder: Input, survey: Survey) -> str:
+    x = tensor.found.variable
+    array = survey.layout_test(f"array_{x}", tensor.array)
+    node = f"node_{x} is None" if tensor.node is None else f"node_{x}.op is not None"
+    if tensor.is_parameter:  # it seldom gets a new array, and `is` is quicker
+        array = f"(array_{x} is {survey.name_of(tensor.array)} or {array})"
+        node = f"node_{x} is {survey.name_of(tensor.node)} and not node_{x}.hooks"
+    if holder is not tensor:
+        array = f"array_{x} is array_{holder.found.variable}"
+    return f"{array} and {node} and grad_{x} is {'None' if tensor.grad is None else 'not None'}"
 
 
 def _require(test: str) -> str:

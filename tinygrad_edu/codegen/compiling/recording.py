@@ -13,8 +13,9 @@ from ...tensor.memory import owner
 from ...tensor.modes import Gradients, Watcher
 from ..lines import Line, find, swap
 from ..symbols import Symbol, SymbolTrace
+from .inputs import inputs_in
 from .scouting import CannotReplay, unwatched
-from .surroundings import Surroundings
+from .survey import Survey
 
 IN_TENSORS = "Do that outside the step, which should take and return tensors. For an `if` on a tensor, use tg.where."
 
@@ -22,20 +23,25 @@ IN_TENSORS = "Do that outside the step, which should take and return tensors. Fo
 class StepTrace(SymbolTrace, Watcher):
     """Tensors keep their real arrays. Each array is swapped for its symbol just while something runs on it."""
 
-    def __init__(self, surroundings: Surroundings | None) -> None:
-        """With no surroundings, it lets the step run as it is."""
+    def __init__(self, before: Survey) -> None:
         super().__init__()
-        self.surroundings, self.started = surroundings, next(clock)
-        self.is_following = surroundings is not None
+        self.before, self.inputs, self.started = before, inputs_in(before), next(clock)
+        self.is_following = before.scout.has_watched  # the first call only scouts
         self.refusal: CannotReplay | None = None
         self.known: dict[int, tuple[Any, Line]] = {}  # by id, with a weak reference to the array
         self.written: set[Line] = set()
         self.early: set[Line] = set()  # conditions on the inputs, and the lines that they need
-        self.tables: dict[Line, str] = {}  # dicts that numbers are fetched from, each with its variable
-        self.free: set[str] = set()  # the places of those numbers
-        if surroundings is not None:
-            self.users_strings = surroundings.scout.strings  # it grows during the call
-            self.users_strings.update(value for value in surroundings.values if type(value) is str)
+        self.arguments: dict[Line, str] = {}  # for each input of the program, its variable in a replay
+        self.free: set[str] = set()  # the places of the numbers that a program fetches afresh
+        before.scout.strings.update(found.value for found in before.findings if type(found.value) is str)
+        for tensor in self.inputs:
+            if self.line_of(tensor.array) is None:
+                self.unfollow(self.argument(tensor.array, tensor.found.label, f"array_{tensor.found.variable}"))
+
+    def argument(self, value: Any, label: str, variable: str) -> Symbol:
+        symbol = self.input(value, label)
+        self.arguments[symbol.line] = variable
+        return symbol
 
     def refuse(self, what: str, remedy: str = IN_TENSORS) -> None:
         self.refusal = self.refusal or CannotReplay(what, users_line(), remedy)
@@ -147,13 +153,11 @@ class StepTrace(SymbolTrace, Watcher):
         return True
 
     def fetch(self, function: Callable[..., Any], table: dict[str, Any], key: str) -> Any:
-        found = self.surroundings
-        if not self.is_following or found is None or id(table) not in found.variables:
+        found = self.before.first.get(id(table))
+        if not self.is_following or found is None:
             return function(table, key)
-        symbol, variable = self.input(table), found.variables[id(table)]
-        self.tables[symbol.line] = variable
-        if key not in self.users_strings:  # else the user's code may read it too
-            self.free.add(f"{variable}[{found.name_of(key)}]")
-        number = self.call(function, symbol, key)
+        if key not in self.before.scout.strings:  # else the user's code may read it too
+            self.free.add(f"{found.variable}[{self.before.name_of(key)}]")
+        number = self.call(function, self.argument(table, "settings", found.variable), key)
         number.line.is_effect = True
         return number

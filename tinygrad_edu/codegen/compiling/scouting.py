@@ -17,6 +17,7 @@ PURE = {
 IMPURE_PARTS = {"checkpoint", "datasets", "diagnosis", "text", "utils", "viz"}  # of this package
 STANDARD_LIBRARY = os.path.dirname(os.__file__), sys.base_prefix, "<frozen"
 ANY_ATTRIBUTE = {"getattr", "hasattr", "setattr", "vars", "__dict__", "attrgetter", "asdict", "astuple", "replace"}
+OUTSIDE = "Do that outside the step, and pass any result in as a tensor. tg.rand and its kin do work inside."
 
 
 class CannotReplay(Exception):
@@ -78,7 +79,7 @@ class Scout:
             is_import = "importlib" in module
             if not is_import and _home_of_frame(frame.f_back) == "user's":
                 where = quote(frame.f_back.f_code, frame.f_back.f_lineno)
-                self.refusal = CannotReplay(f"calls {module}.{code.co_name}", where, "Do that outside the step.")
+                self.refusal = CannotReplay(f"calls {module}.{code.co_name}", where, OUTSIDE)
             self._away = True
             return self._on_the_way_back
         self._seen[id(code)] = code

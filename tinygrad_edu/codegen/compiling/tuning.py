@@ -9,18 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ..lines import Line, Method, written_blocks
-from ..passes import (
-    Rule,
-    broadcast_late,
-    compute_once,
-    drop_unneeded,
-    is_call,
-    is_transpose,
-    rewrite,
-    run_on,
-    skip_idle_work,
-)  # fmt: skip
+from ..lines import Line, Method, is_call, is_transpose, written_blocks
+from ..passes import Rule, broadcast_late, compute_once, drop_unneeded, rewrite, run_on, skip_idle_work
 from ..symbols import SymbolTrace
 
 BITS = {np.dtype(np.float32): np.int32, np.dtype(np.float64): np.int64}  # the dtypes that these passes speed up

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..lines import Line, Method, outputs
-from ..passes import is_call
+from ..lines import Line, Method, ending, is_call
 from ..spelling import ATOM, INFIX, PREFIX, PRODUCT, SIGN, Names, Speller, Text
 from .reading import Helper
 
@@ -37,7 +36,6 @@ class Body:
         self.in_place: set[Line] = set()
         self.statements: list[tuple[str, Line]] = []
         self.last_write = {line.writes.block: n for n, line in enumerate(lines) if line.writes}
-        self.sums = _partial_sums(lines, self.uses)
         for number, line in enumerate(lines[:-1]):
             self._add(line, number)
         for result in lines[-1].operands:
@@ -53,41 +51,38 @@ class Body:
             return
         text = self._spell(line)
         while len(text[0]) > WIDTH and (inner := [x for x in line.operands if x in self.in_place]):
-            is_sum_so_far = inner[0] in self.sums and len(self.speller.texts[inner[0]][0]) > WIDTH / 3
-            self._assign(inner[0] if is_sum_so_far else max(inner, key=lambda x: len(self.speller.texts[x][0])))
+            self._assign(max(inner, key=lambda x: len(self.speller.texts[x][0])))
             text = self._spell(line)
         self.speller.texts[line] = text
 
-        is_free = (
-            (line.is_view or line in self.plain_numbers) and len(text[0]) < 20 and not self.in_place & {*line.operands}
-        )
-        will_change = (
-            any(self.last_write.get(x.block, -1) > number for x in [line, *line.operands]) and not line.is_view
-        )
-        if line.name or line.note == "mask" or will_change or (self.uses[line] > 1 and not is_free):
+        if is_call(line, np.add) and line.operands and line.operands[0] in self.in_place:
+            line.note = line.note or line.operands[0].note
+
+        is_trivial = line.is_view or line in self.plain_numbers
+        is_free = is_trivial and len(text[0]) < 20 and self.in_place.isdisjoint(line.operands)
+        is_written_later = any(self.last_write.get(x.block, -1) > number for x in [line, *line.operands])
+        is_repeated = self.uses[line] > 1 and not is_free
+        if line.name or line.is_masked or is_repeated or (is_written_later and not line.is_view):
             self._assign(line)
         elif not is_free:
             self.in_place.add(line)
 
     def _assign(self, line: Line) -> None:
         """Give a value a statement of its own."""
-        total = self.sums.get(line, line)  # a long sum grows under the name of its total
-        if total not in self.own_names:
-            self.own_names[total] = self.names.claim(*self._made_up_name(total))
-        name = self.own_names[total]
+        if line not in self.own_names:
+            self.own_names[line] = self.names.claim(*self._made_up_name(line))
+        name = self.own_names[line]
         self.statements.append((f"{name} = {self.speller.value(line)}", line))
         self.speller.texts[line] = name, ATOM
         self.in_place.discard(line)
-        if line.note == "mask" and not line.is_backward:
+        if line.is_masked and not line.is_backward:
             reason = "this was derived for a mask that picks as many"
-            self.statements.append((f'assert {name}.shape == {line.shape}, "{reason}"', Line(outputs, (), {}, None)))
+            self.statements.append((f'assert {name}.shape == {line.shape}, "{reason}"', ending()))
 
     def _made_up_name(self, line: Line) -> tuple[str, bool]:
         """Such as exp_Z or one_minus_Y, or else tanh1 or t1. The flag says whether it needs a number."""
         if line.about in self.own_names:
             return f"d{self.own_names[line.about]}", False
-        if not self.speller.texts.keys() >= set(line.operands):  # it is a sum whose later terms are still to come
-            return "grad", True
         words = [self.speller.value(x) for x in line.args]
         is_operator = line.function in INFIX or line.function in PREFIX or line.function is operator.getitem
         if line.function is np.subtract and words[0] == "1" and words[1].isidentifier():
@@ -147,15 +142,3 @@ class Body:
 
 def _without_final_dots(key: Any) -> Any:
     return key[:-1] if type(key) is tuple and len(key) > 1 and key[-1] is ... else key
-
-
-def _partial_sums(lines: list[Line], uses: Counter[Line]) -> dict[Line, Line]:
-    """For each sum that is only the start of a longer one, that longer one."""
-    totals: dict[Line, Line] = {}
-    for line in reversed(lines):
-        if is_call(line, np.add) and line.is_backward and line.writes is None:
-            start = line.args[0]
-            if type(start) is Line and uses[start] == 1 and not start.name and start.shape == line.shape:
-                totals[start] = totals.get(line, line)
-                totals[start].note = totals[start].note or start.note
-    return totals

@@ -49,5 +49,5 @@ def handout(lines: list[Line], arguments: list[Line]) -> tuple[str, dict[Line, s
 
 def _comment(line: Line) -> str:
     shape = str(line.shape) if math.prod(line.shape) != 1 or line.shape else ""
-    note = "" if line.note == "mask" else re.sub(r"[^\w ]+", "_", line.note)
+    note = re.sub(r"[^\w ]+", "_", line.note)
     return ": ".join(filter(None, [shape, note]))

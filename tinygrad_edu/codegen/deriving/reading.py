@@ -1,7 +1,8 @@
 """From a recorded graph to a program: run its ops, and then the core's backward pass, on symbols."""
 
+import inspect
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from ...tensor.dtypes import promote
 from ...tensor.memory import owner
 from ...tensor.recipes import nodes_behind
 from ...variables import identity
-from ..lines import Line, Method, outputs, swap
+from ..lines import Line, Method, ending, swap
 from ..symbols import Symbol, SymbolTrace, line_of, numbers_of
 
 # A reader knows these by name, so each becomes a helper function. So does whatever takes many lines.
@@ -27,14 +28,15 @@ DIRECTIONS = {(0,): " over the rows", (1,): " over the columns"}
 LOOPS = {ops.rnn, ops.gru, ops.lstm}  # their source reads better than their trace
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Helper:
     """A function that the program calls. With no `lines`, it is to be printed from its source."""
 
     name: str
     function: Any
-    parameters: Sequence[Line] = ()
-    lines: Sequence[Line] = ()
+    traced_for: str = ""  # the shapes and the options
+    parameters: Sequence[Line] = field(default=(), compare=False)
+    lines: Sequence[Line] = field(default=(), compare=False)
 
 
 class GraphTrace(SymbolTrace):
@@ -45,10 +47,9 @@ class GraphTrace(SymbolTrace):
         self.names = names
         self.symbols: dict[Any, Any] = {}  # for each node, and by id for each untracked array
         self.arguments: list[Symbol] = []
-        self.helpers: dict[Any, Helper] = {}
 
     def read(self, loss: Any, root: Node) -> list[Line]:
-        """The program. Its last line has the loss, and a dict from each parameter's line to its gradient."""
+        """The program. Its last line has the loss, and a list of each parameter with its gradient."""
         value = self.forward(root, array_of(loss))
         if not np.allclose(value.numbers, array_of(loss), rtol=1e-3, equal_nan=True):
             raise ValueError(
@@ -59,8 +60,7 @@ class GraphTrace(SymbolTrace):
         gradients = self.backward(root, value)
         for line in self.lines[start:]:
             line.is_backward = True
-        self.note(outputs, (value, gradients), {}, None).line.is_effect = True
-        return self.lines
+        return [*self.lines, ending(value.line, gradients)]
 
     # Forward
 
@@ -135,38 +135,40 @@ class GraphTrace(SymbolTrace):
         self.arguments.append(self.input(np.array(_numbers(value), dtype), name))
         return self.arguments[-1]
 
-    def named(self, symbol: Any, key: int, prefix: str = "") -> Any:
-        if type(symbol) is not Symbol:  # it is the same for any input
-            symbol = self.call(np.copy, np.asarray(symbol))
+    def named(self, value: Any, key: int, prefix: str = "") -> Symbol:
+        symbol = self.as_symbol(value)
         if key in self.names and not symbol.line.name:
             symbol.line.name = prefix + self.names[key]
         return symbol
 
+    def as_symbol(self, value: Any) -> Any:
+        """What is the same for any input comes out of an op, or of a rule, as a bare array."""
+        return value if type(value) is Symbol else self.call(np.copy, np.asarray(value))
+
     def picked_by_mask(self, picked: Symbol) -> None:
-        picked.line.note = "mask"
+        picked.line.is_masked = True
 
     # Backward
 
-    def backward(self, root: Node, loss: Symbol) -> list[tuple[Symbol, Symbol]]:
+    def backward(self, root: Node, loss: Symbol) -> list[tuple[Line, Line]]:
         seed = self.note(np.positive, (1,), {}, loss.dtype.type(1))
         if loss.shape:
             seed = np.broadcast_to(seed, loss.shape)
-        gradients = []
+        gradients = {}
         for node, grad in walk({root: seed}, step=self.step):
             if node.hooks:
                 raise ValueError("A hook may change a gradient, and cannot be written in NumPy. Remove it first.")
             if node.op is None:
                 parameter = self.symbols[node]
-                grad = self.named(grad, 0).astype(parameter.dtype)
-                gradients.append((parameter, grad))
+                gradients[parameter.line] = self.as_symbol(grad).astype(parameter.dtype).line
             elif node is not root:
                 line = self.named(grad, id(node), "d").line
                 line.about = line.about or self.symbols[node].line
-        return sorted(gradients, key=lambda pair: [x.line for x in self.arguments].index(pair[0].line))
+        return [(x.line, gradients[x.line]) for x in self.arguments if x.line in gradients]
 
     def step(self, node: Node, grad: Array, recorded: list[Any], parents: Parents) -> Shares:
         values = [self.symbols[node], *self.symbols[node, "inputs"]]
-        shares = self.chain_rule(node, self.named(grad, 0), values, parents)
+        shares = self.chain_rule(node, self.as_symbol(grad), values, parents)
         for position, share in shares:
             name = values[position + 1].line.name
             is_summed = type(share) is Symbol and share.line.function == Method("sum") and share.shape != grad.shape
@@ -190,25 +192,20 @@ class GraphTrace(SymbolTrace):
         name = op.name if is_forward else f"{op.name}_backward"
         numbers = swap(Symbol, numbers_of, result)
         if not was_followed or length > LONGEST_SPELLED_OUT or op in LOOPS:
-            return self.note(self.helpers.setdefault(function, Helper(name, function)), args, kwargs, numbers)
+            return self.note(Helper(name, function), args, kwargs, numbers)
         symbols = [x for x in args if type(x) is Symbol]
-        shapes = [(x.shape, x.dtype) if type(x) is Symbol else x for x in args]
-        key = function, repr((shapes, kwargs))
-        if key not in self.helpers:
-            self.helpers[key] = self.spelled_out(name, function, args, kwargs)
-        return self.note(self.helpers[key], symbols, {}, numbers)
+        return self.note(_spelled_out(name, function, args, kwargs), symbols, {}, numbers)
 
-    def spelled_out(self, name: str, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Helper:
-        inner = GraphTrace({})
-        inner.helpers = self.helpers
-        given = [inner.input(x.numbers) if type(x) is Symbol else x for x in args]
-        inner.note(outputs, (function(*given, **kwargs),), {}, None).line.is_effect = True
-        parameters = [line_of(x) for x in given if type(x) is Symbol]
-        names = function.__wrapped__.__code__ if hasattr(function, "__wrapped__") else function.__code__
-        for x, parameter_name in zip(given, names.co_varnames[: names.co_argcount], strict=False):
-            if type(x) is Symbol:
-                x.line.name = parameter_name
-        return Helper(name, function, parameters, inner.lines)
+
+def _spelled_out(name: str, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Helper:
+    """Trace a function on its own. Its parameters are the arguments that are symbols."""
+    trace = GraphTrace({})
+    names = dict(enumerate(inspect.getfullargspec(inspect.unwrap(function)).args))
+    given = [trace.input(x.numbers, names.get(i, "x")) if type(x) is Symbol else x for i, x in enumerate(args)]
+    result = swap(Symbol, line_of, function(*given, **kwargs))
+    shapes = [(x.shape, x.dtype) if type(x) is Symbol else x for x in args]
+    parameters = [x.line for x in given if type(x) is Symbol]
+    return Helper(name, function, repr((shapes, kwargs)), parameters, [*trace.lines, ending(result)])
 
 
 def _numbers(value: Any) -> Array:
