@@ -14,6 +14,7 @@ from ..tensor.modes import Watcher, enable_grad, mode
 
 Group = dict[str, Any]  # some parameters, under "params", and their settings
 OPTIONAL = ("maximize", "decoupled_weight_decay")  # settings that a saved state may lack
+MISFIT = "This state was saved for another optimizer or model"
 _NOBODY = Watcher()  # it just does as it is asked
 
 
@@ -57,9 +58,9 @@ class Optimizer:
                 )
         if not set(self._parameters()).isdisjoint(params):
             raise ValueError("A parameter is in two groups, so it would be updated twice. Keep it in one.")
-        self.param_groups.append(
-            {"params": [], **self.defaults, **param_group} | {"params": list(dict.fromkeys(params))}
-        )
+        group = {"params": None, **self.defaults, **param_group}
+        group["params"] = list(dict.fromkeys(params))  # one that is listed twice is stepped once
+        self.param_groups.append(group)
 
     def _parameters(self) -> list[Tensor]:
         return [p for group in self.param_groups for p in group["params"]]
@@ -120,30 +121,26 @@ class Optimizer:
         """Take up saved settings and state. If they do not fit, nothing changes."""
         saved = copy.deepcopy(state_dict)
         groups = saved["param_groups"]
-        misfit = "This state was saved for another optimizer or model: {}."
         have, want = ([len(group["params"]) for group in side] for side in (groups, self.param_groups))
         if have != want:
-            raise ValueError(misfit.format(f"its groups hold {have} parameters, not {want}"))
+            raise ValueError(f"{MISFIT}: its groups hold {have} parameters, not {want}.")
         needed = [name for name in self.defaults if name not in OPTIONAL]
         if missing := [name for name in needed if any(name not in group for group in groups)]:
-            raise ValueError(misfit.format(f"it lacks the settings {missing}"))
+            raise ValueError(f"{MISFIT}: it lacks the settings {missing}.")
         params = dict(zip((i for group in groups for i in group["params"]), self._parameters(), strict=True))
         for i, state in saved["state"].items():
             for name, value in state.items():
                 if isinstance(value, Tensor) and name != "step" and value.is_floating_point():
                     if value.shape != params[i].shape and type(self).step is Optimizer.step:
-                        raise ValueError(
-                            misfit.format(f"its {name} is {tuple(value.shape)}, not {tuple(params[i].shape)}")
-                        )
+                        raise ValueError(f"{MISFIT}: its {name} is {tuple(value.shape)}, not {tuple(params[i].shape)}.")
                     state[name] = value.to(params[i].dtype)
         self.state = defaultdict(dict, {params[i]: state for i, state in saved["state"].items()})
         for own, group in zip(self.param_groups, groups, strict=True):
             own.update(group, params=own["params"])
 
     def __repr__(self) -> str:
-        settings = [
-            [f"    {name}: {group[name]}\n" for name in sorted(group.keys() - {"params"})]
-            for group in self.param_groups
-        ]
-        groups = [f"Parameter Group {i}\n{''.join(lines)}" for i, lines in enumerate(settings)]
+        groups = []
+        for i, group in enumerate(self.param_groups):
+            settings = "".join(f"    {name}: {group[name]}\n" for name in sorted(group.keys() - {"params"}))
+            groups.append(f"Parameter Group {i}\n{settings}")
         return f"{type(self).__name__} (\n" + "\n".join(groups) + ")"
