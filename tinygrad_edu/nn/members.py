@@ -142,7 +142,8 @@ def _once_each(kind: type, named: Iterable[tuple[str, Any]]) -> Iterator[tuple[s
 def members_in(path: str, box: Any, opened: set[int]) -> Iterator[tuple[str, Any]]:
     """The layers and parameters in nested lists, tuples and dicts."""
     # Python's garbage collector tracks only what might hold a layer. Asking it spares a look at each word of a corpus.
-    is_data = not any(map(gc.is_tracked, box.values() if isinstance(box, dict) else box))
+    items = box.values() if isinstance(box, dict) else box
+    is_data = not gc.is_tracked(box) or not any(map(gc.is_tracked, items))
     if is_data or id(box) in opened:
         return
     opened.add(id(box))
