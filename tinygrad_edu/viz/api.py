@@ -15,7 +15,7 @@ from ..tensor.errors import ShapeError
 from ..variables import is_module
 from .drawing.fitting import MOST_BOXES_ON_A_SLIDE, fit
 from .drawing.folding import reductions, within
-from .drawing.picture import keys_of, picture
+from .drawing.picture import picture
 from .drawing.rendering import Picture
 from .explaining.explanation import Explanation
 from .explaining.steps import list_steps
@@ -91,8 +91,7 @@ def draw(
             raise ValueError(f"Every output and name gets a box, and that makes over {MOST_BOXES}. Pass fewer.")
         graph = picture(parts, root, direction or best_direction, 1 if direction else rows, blank)
         if play:
-            keys = keys_of(parts)
-            graph.player = page(graph, keys, scenes(keys, root, steps, causes))
+            graph.player = page(graph, parts, scenes(parts, root, steps, causes))
     if path is not None:
         Path(path).write_bytes(_content(graph, suffix))
     return graph

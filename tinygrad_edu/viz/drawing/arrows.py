@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from ..reading.boxes import Box
 from ..reading.gradients import slopes
-from .parts import Frame, Part, homes, shared
+from .parts import Part, homes, shared
 
 
 @dataclass(eq=False)
@@ -58,33 +58,37 @@ def longest_paths(arrows: list[Arrow]) -> dict[Part, list[Arrow]]:
     return paths
 
 
-def in_rows(parts: list[Part], count: int) -> tuple[dict[Part, Frame], list[Arrow]]:
-    """The row of each part, and the arrows. One from row to row is broken, and both its ends get a tag."""
+@dataclass
+class Row:
+    parts: list[Part] = field(default_factory=list)
+    arrows: list[Arrow] = field(default_factory=list)
+
+
+def in_rows(parts: list[Part], count: int) -> list[Row]:
+    """An arrow from row to row is broken, and both its ends get a tag."""
     arrows = arrows_between(parts)
     ops = [part for part in parts if part.face.op]
     breaks = _breaks(ops, arrows, count)
-    rows = [Frame() for _ in range(count)]
-    row_of = {part: rows[sum(place <= n for place in breaks)] for n, part in enumerate(ops)}
+    row_of = {part: sum(place <= n for place in breaks) for n, part in enumerate(ops)}
     for arrow in arrows:
         row_of.setdefault(arrow.start, row_of[arrow.end])  # a leaf goes with its first user
-    row_of = {part: row_of.get(part, rows[0]) for part in parts}
-
-    tags: dict[tuple[Part, Frame], Part] = {}
+    rows = [Row([part for part in parts if row_of.get(part, 0) == n]) for n in range(count)]
+    tags: dict[tuple[Part, int], Part] = {}
 
     def tag(part: Part, beside: Part) -> Part:
-        found = tags.setdefault((part, row_of[beside]), Part([part.face], beside.frames, "tag"))
-        found.frames, row_of[found] = shared([found, beside]), row_of[beside]
-        return found
+        n = row_of[beside]
+        if (part, n) not in tags:
+            tags[part, n] = Part([part.face], beside.frames, "tag", str(n))
+            rows[n].parts.append(tags[part, n])
+        tags[part, n].frames = shared([tags[part, n], beside])
+        return tags[part, n]
 
-    broken = []
     for arrow in arrows:
-        if row_of[arrow.start] is row_of[arrow.end]:
-            broken.append(arrow)
-            continue
-        broken.append(replace(arrow, start=tag(arrow.start, arrow.end)))
-        if arrow.start.face.op and (arrow.start, row_of[arrow.start]) not in tags:
-            broken.append(replace(arrow, end=tag(arrow.start, arrow.start)))
-    return row_of, broken
+        above, below = row_of[arrow.start], row_of[arrow.end]
+        rows[below].arrows.append(arrow if above == below else replace(arrow, start=tag(arrow.start, arrow.end)))
+        if above != below and arrow.start.face.op and (arrow.start, above) not in tags:
+            rows[above].arrows.append(replace(arrow, end=tag(arrow.start, arrow.start)))
+    return [row for row in rows if row.parts]
 
 
 def _breaks(ops: list[Part], arrows: list[Arrow], count: int) -> list[int]:

@@ -27,9 +27,9 @@ def role(part: Part) -> str:
     return "output" if part.face.output and part.merged != "tag" else part.merged or part.face.kind
 
 
-def card(part: Part, key: str, blank: str | None) -> str:
+def card(part: Part, blank: str | None) -> str:
     """Name, shape and formula, above value and gradient. What is `blank` is left for the reader to fill in."""
-    box = part.face
+    box, key = part.face, part.key
     if role(part) in ("constant", "tag"):
         return table([cell(text(_wrap(box.name, 20), GREY))])
     strong, faint = (WHITE, "#d5dae2") if box.output else (INK, GREY)

@@ -11,9 +11,9 @@ from ..reading.boxes import Box
 
 @dataclass(eq=False)
 class Frame:
-    """A cluster: one call of a module, the first of a run of repeats or, with no title, a row of the picture."""
+    """A cluster: one call of a module, or the first of a run of repeats."""
 
-    title: str = ""
+    title: str
     module: type | None = None
     path: str = ""
 
@@ -36,6 +36,11 @@ class Part:
     def face(self) -> Box:
         """The box whose numbers it shows."""
         return self.carried[-1] if self.carried and not self.boxes[-1].output else self.boxes[-1]
+
+    @property
+    def key(self) -> str:
+        """Its id, in DOT and in SVG. A tag's starts with that of the part that it stands for."""
+        return f"n{self.face.number}" + (f"_tag{self.title}" if self.merged == "tag" else "")
 
     @property
     def prefix(self) -> str:

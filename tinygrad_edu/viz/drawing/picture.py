@@ -35,34 +35,31 @@ GRAPH = {"fontname": FONT, "nodesep": "0.25", "ranksep": "0.28", "pad": "0.1", "
 NODE = {"fontname": FONT, "shape": "box", "margin": "0.07,0.06", "width": "0.3", "height": "0.3", "penwidth": "1.2"}
 
 
-def keys_of(parts: list[Part]) -> dict[Part, str]:
-    """Each part's id, in DOT and in SVG."""
-    return {part: f"n{n}" for n, part in enumerate(parts)}
-
-
-def picture(parts: list[Part], root: Box | None, direction: str, rows: int, blank: str | None = None) -> Picture:
-    row_of, arrows = in_rows(parts, rows)
-    keys = keys_of(parts)
-    owners = {part.face: key for part, key in keys.items()}
-    keys |= {tag: f"{owners[tag.face]}_tag{n}" for n, tag in enumerate(row_of) if tag not in keys}
-    graph = Picture("graph", graph_attr=GRAPH, node_attr=NODE, edge_attr={"fontname": FONT, "arrowsize": "0.6"})
-    # Several rows are each laid out alone, and stacked from the bottom up. One row gets columns across all frames.
-    graph.attr(rankdir=direction, **({"pack": "6", "packmode": "array_cit1"} if rows > 1 else {"newrank": "true"}))
-    if len(arrows) > 100:  # curving so many round the boxes, and polishing the layout, would take minutes
-        graph.attr(splines="line", outputorder="edgesfirst", nslimit="0.5", mclimit="0.2")
-    ops_first = sorted(row_of, key=lambda part: not part.face.op)
-    for row in reversed(dict.fromkeys(map(row_of.__getitem__, ops_first))):
-        members = [part for part in row_of if row_of[part] is row]
-        with graph.subgraph(name=f"cluster_{keys[members[0]]}") as cluster:
-            cluster.attr(style="invis", label="", margin="2")
-            _place(cluster, members, keys, blank, direction == "TB", 0)
-
+def picture(parts: list[Part], root: Box | None, direction: str, count: int, blank: str | None = None) -> Picture:
+    """The parts, in `count` rows."""
+    rows = in_rows(parts, count)
+    arrows = [arrow for row in rows for arrow in row.arrows]
     # Between single numbers, an arrow has room for the factor that it puts in the chain rule.
     factors = root is not None and all(part.face.is_scalar for part in parts)
+    graph = Picture("graph", graph_attr=GRAPH, node_attr=NODE, edge_attr={"fontname": FONT, "arrowsize": "0.6"})
+    # Several rows are each laid out alone, and stacked from the bottom up. One row gets columns across all frames.
+    graph.attr(rankdir=direction, **({"pack": "6", "packmode": "array_cit1"} if count > 1 else {"newrank": "true"}))
+    if len(arrows) > 100:  # curving so many round the boxes, and polishing the layout, would take minutes
+        graph.attr(splines="line", outputorder="edgesfirst", nslimit="0.5", mclimit="0.2")
+    for row in reversed(rows):
+        with graph.subgraph(name=f"cluster_{row.parts[0].key}") as cluster:
+            cluster.attr(style="invis", label="", margin="2")
+            _place(cluster, row.parts, blank, direction == "TB", 0)
+        _connect(graph, row.arrows, factors, blank)
+    graph.attr(label=f"<{_legend(parts, arrows, root, factors, blank)}>")
+    return graph
+
+
+def _connect(graph: Picture, arrows: list[Arrow], factors: bool, blank: str | None) -> None:
     beside = {} if factors else _beside(arrows)
-    spine = {arrow for row in set(row_of.values()) for arrow in _spine([a for a in arrows if row_of[a.end] is row])}
+    spine = max(longest_paths(arrows).values(), key=len, default=[])  # it is kept straight, for the eye to follow
     for n, arrow in enumerate(arrows):
-        ends, style = [keys[arrow.start], keys[arrow.end]], _stroke(arrow, factors, blank)
+        ends, style = [arrow.start.key, arrow.end.key], _stroke(arrow, factors, blank)
         style["id"] = "-".join([*ends, str(n)])
         style["weight"] = "8" if arrow in spine else "1" if arrow.start.face.op else "2"  # heavy arrows stay short
         if arrow in beside:
@@ -70,13 +67,6 @@ def picture(parts: list[Part], root: Box | None, direction: str, rows: int, blan
             if beside[arrow]:  # the side is that of the tail, so swap the ends and draw the head on the other
                 ends, style = ends[::-1], style | {"dir": "back", "class": f"{style['class']} reversed"}
         graph.edge(*ends, **style)
-    graph.attr(label=f"<{_legend(parts, arrows, root, factors, blank)}>")
-    return graph
-
-
-def _spine(arrows: list[Arrow]) -> list[Arrow]:
-    """The arrows to keep straight, for the eye to follow."""
-    return max(longest_paths(arrows).values(), key=len, default=[])
 
 
 def _stroke(arrow: Arrow, factors: bool, blank: str | None) -> dict[str, str]:
@@ -108,7 +98,7 @@ def _beside(arrows: list[Arrow]) -> dict[Arrow, bool]:
     return {arrow: arrow is not group[-1] for group in own.values() if len(group) <= 2 for arrow in group}
 
 
-def _place(graph: Any, parts: list[Part], keys: dict[Part, str], blank: str | None, down: bool, depth: int) -> None:
+def _place(graph: Any, parts: list[Part], blank: str | None, down: bool, depth: int) -> None:
     inside: dict[Frame, list[Part]] = defaultdict(list)
     for part in parts:
         if len(part.frames) > depth:
@@ -116,20 +106,20 @@ def _place(graph: Any, parts: list[Part], keys: dict[Part, str], blank: str | No
             continue
         fill, line = COLOURS.get(labels.role(part), (WHITE, GREY))
         outline = {"style": "filled,rounded", "fillcolor": fill, "color": line} | OUTLINES.get(labels.role(part), {})
-        graph.node(keys[part], f"<{labels.card(part, keys[part], blank)}>", id=keys[part], **outline)
+        graph.node(part.key, f"<{labels.card(part, blank)}>", id=part.key, **outline)
     for frame, members in inside.items():
         ink, line, style = (COLOURS["module"][1], "#8fcdb8", "filled") if frame.module else (GREY, GREY, "dashed")
         side = "c" if frame.module and not down else "l"  # where arrows are least likely to cross the title
-        cluster = graphviz.Digraph(f"cluster_{keys[members[0]]}_{depth}")
+        cluster = graphviz.Digraph(f"cluster_{members[0].key}_{depth}")
         cluster.attr(label=f"<{text(frame.title, ink, 12, bold=True)}>", labeljust=side, labelloc="t")
         cluster.attr(margin="8", style=f"rounded,{style}", color=line, fillcolor=("#f3faf7", WHITE)[depth % 2])
-        _place(cluster, members, keys, blank, down, depth + 1)
+        _place(cluster, members, blank, down, depth + 1)
         first = members[0]  # a leaf, if the frame has any, and that takes the strut's place
         if down and first.face.op and len(first.frames) == depth + 1:
             # A strut beside the first op moves it, and the arrow that comes down to it, clear of the title.
             strut, width = f"{cluster.name}_strut", min(len(frame.title), 40) / 10 - 0.7
             cluster.node(strut, "", style="invis", width=f"{max(width, 0.1):.1f}")
-            cluster.edge(strut, keys[first], style="invis", minlen="0")
+            cluster.edge(strut, first.key, style="invis", minlen="0")
         graph.subgraph(cluster)
 
 

@@ -20,8 +20,8 @@ MOST_NUMBERS = 500_000  # values in one page, with as many gradients
 MOST_INSIDE = 4000  # ops to list for one part
 
 
-def page(graph: Picture, keys: dict[Part, str], scenes: list[dict[str, Any]]) -> str:
-    insides = {part: _inside(part) for part in keys}
+def page(graph: Picture, parts: list[Part], scenes: list[dict[str, Any]]) -> str:
+    insides = {part: _inside(part) for part in parts}
     listed = dict.fromkeys(box for groups in insides.values() for group in groups.values() for box in group)
     boxes = sorted(listed, key=lambda box: math.prod(box.shape))
     place = {box: n for n, box in enumerate(boxes)}
@@ -35,15 +35,15 @@ def page(graph: Picture, keys: dict[Part, str], scenes: list[dict[str, Any]]) ->
         tensors.append(
             {"title": heading(box) if box.op else box.name, "shape": box.shape, "value": value, "grad": grad}
         )
-    parts = {
-        key: {"title": part.title, "groups": {n: [place[box] for box in group] for n, group in insides[part].items()}}
-        for part, key in keys.items()
-    }
-    data = json.dumps({"scenes": scenes, "parts": parts, "tensors": tensors}, ensure_ascii=False)
+    panels = {}
+    for part, groups in insides.items():
+        numbered = {repeat: [place[box] for box in group] for repeat, group in groups.items()}
+        panels[part.key] = {"title": part.title, "groups": numbered}
+    data = json.dumps({"scenes": scenes, "parts": panels, "tensors": tensors}, ensure_ascii=False)
 
     read = {file.name: file.read_text("utf-8") for file in resources.files(__package__).iterdir() if file.is_file()}
     return string.Template(read["page.html"]).substitute(
-        title=html.escape(", ".join(part.face.name for part in keys if part.face.output)),
+        title=html.escape(", ".join(part.face.name for part in parts if part.face.output)),
         style=read["page.css"],
         script=read["view.js"] + read["tensors.js"] + read["page.js"],
         svg=re.sub(r"<title>.*?</title>", "", graph.as_html()),  # as tooltips, ids would only puzzle

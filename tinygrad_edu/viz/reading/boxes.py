@@ -29,6 +29,7 @@ class Box:
     options: dict[str, Any] = field(default_factory=dict)
     values: list[Any] = field(default_factory=list)  # as the op's rules take them
     recipe: "Box | None" = None  # for an input such as 1 − y, the op that made it. That is no part of the graph.
+    number: int = 0  # its place among the boxes
     output: bool = False
     name: str = ""
     named: bool = False  # the name is the user's, and not one that we made up
@@ -85,6 +86,8 @@ class Reader:
             box = self._tracked(node, array_of(tensor))
             box.output = box.pinned = True
         self.boxes, self.ends = list(self.found.values()), [self.found[node] for node in ends]
+        for n, box in enumerate(self.boxes):
+            box.number = n
 
     def _named(self, box: Box, thing: Any) -> Box:
         box.name = visible(self.names.get(identity(thing), ""))
