@@ -102,3 +102,12 @@ def test_an_expression_is_dropped_once_it_is_no_longer_true():
     loss = (w * (1 - y)).sum()
     y += 1
     assert tg.explain(loss)[-1].formula == "input1"
+
+
+@pytest.mark.parametrize(
+    ("label", "heading"), [("a + b", "y = w·(a + b)"), ("a/b", "y = w·(a/b)"), ("f(a, b)", "y = w·f(a, b)")]
+)
+def test_a_label_that_is_a_formula_keeps_its_meaning_inside_another(label, heading):
+    w, x = tg.tensor(1.0, requires_grad=True), tg.tensor(2.0)
+    y = w * x
+    assert str(tg.explain(y, names={label: x})[0]).startswith(f"{heading}\n")

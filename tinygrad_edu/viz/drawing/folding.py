@@ -87,11 +87,7 @@ def _write_in(parts: list[Part]) -> list[Part]:
             # A function of a whole formula, such as tanh(W @ h + x), keeps its box where it meets other tensors.
             meets_others = sum(other.kind != "constant" for _, other in part.face.sources()) > 1
             is_layer = meets_others and source.op not in OPERATORS and len(inner.boxes) > 2
-            if (
-                is_neighbour
-                and not is_layer
-                and len(expression(part.face, part.prefix, together)[0]) <= LONGEST_FORMULA
-            ):
+            if is_neighbour and not is_layer and len(expression(part.face, part.prefix, together)) <= LONGEST_FORMULA:
                 part.boxes = together
                 gone.add(inner)
     return [part for part in parts if part not in gone]

@@ -82,8 +82,8 @@ def _caption(part: Part) -> str:
         return _wrap(", ".join(ops if len(ops) <= 4 else [*ops[:4], "…"]), 28)
     if not box.op:
         return box.kind
-    is_own_name = expression(box, opened=part.boxes)[0] == box.name
-    return box.op.name if is_own_name else _wrap(f"= {expression(box, part.prefix, part.boxes)[0]}", 24)
+    is_own_name = expression(box, opened=part.boxes) == box.name
+    return box.op.name if is_own_name else _wrap(f"= {expression(box, part.prefix, part.boxes)}", 24)
 
 
 def _marked(key: str, content: str, fill: str, blank: str | None = None) -> str:

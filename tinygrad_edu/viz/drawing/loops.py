@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..reading.boxes import ATOM, Box
+from ..reading.boxes import Box
 from .parts import Frame, Part, merge, shared
 
 LONGEST_PERIOD = 1000  # ops in one repeat
@@ -43,7 +43,7 @@ def _name_after_last(boxes: Sequence[Box]) -> None:
     if boxes[-1].named and name[-1:].isalpha():
         for n, box in enumerate(boxes, 1):
             if not box.named:
-                box.name, box.named, box.binding = name + str(n).translate(SUBSCRIPTS), True, ATOM
+                box.name, box.named = name + str(n).translate(SUBSCRIPTS), True
 
 
 def _spread(boxes: Sequence[Box]) -> float:

@@ -17,7 +17,8 @@ import sympy
 
 from ..numbers import inline
 from ..reading.boxes import Box
-from ..reading.formulas import OPERATORS, as_factor, derivative, expression, template
+from ..reading.brackets import enclosed
+from ..reading.formulas import OPERATORS, derivative, expression, template
 from .steps import Step
 
 SECONDS = 0.5  # for one gradient
@@ -106,10 +107,10 @@ class Algebra:
             return self.parsed(formula, dict(zip("ab", box.operands, strict=False)), depth)
         unnamed = {source for _, source in box.sources() if source.op and not source.named}
         unnamed |= {inner for source in unnamed for _, inner in source.sources() if inner.op and not inner.named}
-        return self.symbol(box.name if box.named else expression(box, opened=unnamed)[0], box.value)
+        return self.symbol(box.name if box.named else expression(box, opened=unnamed), box.value)
 
     def symbol(self, text: str, value: Any) -> Any:
-        symbol = self.symbols.setdefault(as_factor(text, " /^²³ᵀ·"), sympy.Symbol(f"s{len(self.symbols)}"))
+        symbol = self.symbols.setdefault(enclosed(text), sympy.Symbol(f"s{len(self.symbols)}"))
         is_number = isinstance(value, np.ndarray | np.generic | int | float) and np.size(value) == 1
         self.values.setdefault(symbol, sympy.Float(np.asarray(value, float).item()) if is_number else sympy.nan)
         return symbol

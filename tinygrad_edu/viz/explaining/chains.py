@@ -12,7 +12,8 @@ import numpy as np
 
 from ..numbers import inline, number
 from ..reading.boxes import Box
-from ..reading.formulas import as_factor, derivative, is_local
+from ..reading.brackets import PRODUCT, QUOTIENT, as_factor
+from ..reading.formulas import derivative, is_local
 from .steps import Step
 from .typeset import Block, Line, slope
 
@@ -104,6 +105,6 @@ def _formula(link: Link) -> str:
         factors = [formula for formula in formulas if formula not in ("1", "−1")] or ["1"]
         sign = "−" if formulas.count("−1") % 2 else ""
         if sign or len(factors) > 1 or len(link) > 1:
-            factors = [as_factor(factor, " /" if len(factors) > 1 else " ") for factor in factors]
+            factors = [as_factor(factor, PRODUCT if len(factors) > 1 else QUOTIENT) for factor in factors]
         products.append(sign + "·".join(factors))
     return products[0] + "".join(f" − {text[1:]}" if text[0] == "−" else f" + {text}" for text in products[1:])

@@ -8,7 +8,8 @@ from ...tensor import history
 from ..numbers import grid
 from ..printing import Text
 from ..reading.boxes import Box
-from ..reading.formulas import as_factor, derivative, heading, is_local
+from ..reading.brackets import as_factor
+from ..reading.formulas import derivative, heading, is_local
 from ..reading.gradients import slopes
 from .typeset import Block, Line, as_html, as_text, numbers, plain, slope
 

@@ -14,7 +14,7 @@ from ...ops import Array
 from ..numbers import grid, inline
 from ..printing import printable
 from ..reading.boxes import Box
-from ..reading.formulas import enclosed
+from ..reading.brackets import enclosed
 
 FRACTION, OVER, MATRIX, END = "\x01\x02\x03\x04"  # control characters, which no box's name has
 
@@ -33,7 +33,7 @@ class Block(NamedTuple):
 
 def slope(top: Box, bottom: Box) -> str:
     """∂top/∂bottom."""
-    return f"{FRACTION}∂{enclosed(top)}{OVER}∂{enclosed(bottom)}{END}"
+    return f"{FRACTION}∂{enclosed(top.name)}{OVER}∂{enclosed(bottom.name)}{END}"
 
 
 def numbers(array: Array) -> str:

@@ -8,7 +8,8 @@ from ... import ops
 from ...autograd.anomaly import worst
 from ..numbers import inline
 from .boxes import Box
-from .formulas import enclosed, heading
+from .brackets import enclosed
+from .formulas import heading
 
 VANISHING, EXPLODING = 1e-7, 1e3
 BROADCASTING = {ops.add, ops.sub, ops.mul, ops.div, ops.power, ops.remainder, ops.maximum, ops.minimum}
@@ -70,7 +71,7 @@ def _call(box: Box, spoilt: ops.Array, fault: str) -> str:
     for source in dict.fromkeys(source for _, source in box.sources() if source.kind != "constant" and not source.lost):
         if box.shape and source.shape == box.shape == np.shape(spoilt):
             place = np.argwhere(np.isnan(spoilt) if fault == "NaN" else np.isinf(spoilt))[0].tolist()
-            operands.append(f"{enclosed(source)}{place} is {inline(source.value[tuple(place)])}")
+            operands.append(f"{enclosed(source.name)}{place} is {inline(source.value[tuple(place)])}")
         else:
             operands.append(f"{source.name} is {inline(source.value)}")
     return f"{heading(box)}, where {' and '.join(operands[:3])}" if operands else heading(box)

@@ -16,7 +16,6 @@ from ..printing import visible
 
 REMEDY = "Some numbers have been released or overwritten. Compute the loss again, then {} it."
 SMALL = 100  # an array of at most this many numbers may be printed whole
-ATOM = 5  # how tightly a plain name holds together, beside the operators in formulas.py
 
 
 @dataclass(eq=False, slots=True)
@@ -34,7 +33,6 @@ class Box:
     name: str = ""
     named: bool = False  # the name is the user's, and not one that we made up
     variable: str = ""  # what a module's forward called this input, in case it has no better name
-    binding: int = ATOM
     reached: bool = False  # a gradient flows to it, whether or not its numbers can be known
     grad: Array = None
     size: float | None = None  # of the gradient

@@ -8,34 +8,29 @@ from typing import Any
 
 from ... import ops
 from ..numbers import number
-from .boxes import ATOM, Box
+from .boxes import Box
+from .brackets import ATOM, COMPARISON, POWER, QUOTIENT, SUM, enclosed
 
 WORD = re.compile(r"[^\W\d²³ᵀ][^\W²³ᵀ]*")  # a name in a formula, without the power that follows it
 MOST_LISTED = 5  # operands. Of more, the middle is left out.
-COMPARISON, SUM, PRODUCT, SIGN, POWER = range(ATOM)
-# For each operator: its spelling, how tightly it binds, and how tightly each operand must.
+# For each operator: its spelling, and how tightly each operand must bind.
 OPERATORS = {
-    ops.add: ("{} + {}", SUM, (SUM, PRODUCT)),
-    ops.sub: ("{} − {}", SUM, (SUM, PRODUCT)),
-    ops.mul: ("{}·{}", PRODUCT, (PRODUCT, POWER)),
-    ops.div: ("{}/{}", PRODUCT, (PRODUCT, POWER)),
-    ops.matmul: ("{} @ {}", PRODUCT, (POWER, POWER)),
-    ops.neg: ("−{}", SIGN, (POWER,)),
-    ops.power: ("{}^{}", POWER, (ATOM, ATOM)),
-    ops.detach: ("{}.detach()", ATOM, (ATOM,)),
+    ops.add: ("{} + {}", [SUM, QUOTIENT]),
+    ops.sub: ("{} − {}", [SUM, QUOTIENT]),
+    ops.mul: ("{}·{}", [QUOTIENT, POWER]),
+    ops.div: ("{}/{}", [QUOTIENT, POWER]),
+    ops.matmul: ("{} @ {}", [POWER, POWER]),
+    ops.neg: ("−{}", [POWER]),
+    ops.power: ("{}^{}", [ATOM, ATOM]),
+    ops.detach: ("{}.detach()", [ATOM]),
 }
 COMPARISONS = ops.less, ops.less_equal, ops.greater, ops.greater_equal, ops.equal, ops.not_equal
 for op, sign in zip(COMPARISONS, ("<", "≤", ">", "≥", "==", "≠"), strict=True):
-    OPERATORS[op] = f"{{}} {sign} {{}}", COMPARISON, (SUM, SUM)
+    OPERATORS[op] = f"{{}} {sign} {{}}", [SUM, SUM]
 
 
-def enclosed(box: Box, binding: int = ATOM) -> str:
-    """The box's name, in parentheses if it would otherwise fall apart."""
-    return box.name if box.binding >= binding else f"({box.name})"
-
-
-def expression(box: Box, prefix: str = "", opened: Container[Box] = ()) -> tuple[str, int]:
-    """How this box was computed, and how tightly that binds.
+def expression(box: Box, prefix: str = "", opened: Container[Box] = ()) -> str:
+    """How this box was computed.
 
     Names lose `prefix`, the module's own path. The boxes in `opened` are written out instead of being named.
     """
@@ -44,8 +39,8 @@ def expression(box: Box, prefix: str = "", opened: Container[Box] = ()) -> tuple
     def word(item: Any, need: int = COMPARISON) -> str:
         if type(item) is not Box:
             return _literal(item)
-        text, binding = expression(item, prefix, opened) if item in opened else (item.name, item.binding)
-        return text.removeprefix(prefix) if binding >= need else f"({text})"
+        text = expression(item, prefix, opened) if item in opened else item.name
+        return enclosed(text.removeprefix(prefix), need)
 
     def listed(items: list[Any]) -> str:
         words = [word(item) for item in items]
@@ -55,24 +50,24 @@ def expression(box: Box, prefix: str = "", opened: Container[Box] = ()) -> tuple
         return listed(parts[:-1] if len(parts) > 1 and parts[-1] is ... else parts)
 
     if op in OPERATORS:
-        spelling, binding, needs = OPERATORS[op]
+        spelling, needs = OPERATORS[op]
         words = [word(operand, need) for operand, need in zip(operands, needs, strict=True)]
-        return (_raised(*words) if op is ops.power else spelling.format(*words)), binding
+        return _raised(*words) if op is ops.power else spelling.format(*words)
     if op is ops.cast and not box.node:  # (x > 0).float() is still x > 0
-        return operands[0].name, operands[0].binding
+        return operands[0].name
     if op is ops.index:
-        return f"{word(operands[0], ATOM)}[{key(operands[1:])}]", ATOM
+        return f"{word(operands[0], ATOM)}[{key(operands[1:])}]"
     if op is ops.assign:
-        return f"{listed(operands[:1])} with [{key(operands[2:])}] = {listed(operands[1:2])}", SUM
+        return f"{listed(operands[:1])} with [{key(operands[2:])}] = {listed(operands[1:2])}"
     if op is ops.permute and options["dims"] == (*range(rank - 2), rank - 1, rank - 2):
-        return f"{word(operands[0], ATOM)}ᵀ", POWER
+        return f"{word(operands[0], ATOM)}ᵀ"
     dims = options.get("dims", (options["dim"],) if "dim" in options else ()) if box.shape else ()
     along = f", dim={dims[0] if len(dims) == 1 else dims}" if type(dims) is tuple and dims else ""
-    return f"{op.name}({listed([item for item in operands if item is not None])}{along})", ATOM
+    return f"{op.name}({listed([item for item in operands if item is not None])}{along})"
 
 
 def heading(box: Box, opened: Container[Box] = ()) -> str:
-    how = expression(box, opened=opened)[0]
+    how = expression(box, opened=opened)
     return how if how == box.name else f"{box.name} = {how}"
 
 
@@ -121,14 +116,6 @@ def derivative(box: Box, i: int, upstream: str = "grad") -> str:
         if type(meaning) is not Box:
             return number(meaning) if isinstance(meaning, int | float) else str(meaning)
         around = word.string[: word.start()][-1:] + word.string[word.end() :][:1]
-        return enclosed(meaning, COMPARISON if around == "()" or word[0] == formula else ATOM)
+        return enclosed(meaning.name, COMPARISON if around == "()" or word[0] == formula else ATOM)
 
     return WORD.sub(rename, formula)
-
-
-def as_factor(formula: str, marks: str = " /") -> str:
-    """In parentheses, if it has a leading sign or, outside any of its own, one of these marks. A space marks a sum."""
-    bare = formula
-    while (inner := re.sub(r"\([^()]*\)|\[[^\[\]]*\]", "_", bare)) != bare:
-        bare = inner
-    return f"({formula})" if bare.startswith("−") or set(bare) & set(marks) else formula

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ..numbers import inline
 from .boxes import Box
-from .formulas import SIGN, expression
+from .formulas import expression
 
 SHORT = 12  # characters. An expression this short, such as w·x, is its own name.
 
@@ -22,9 +22,9 @@ def make_up_names(boxes: list[Box]) -> None:
         if not box.name and box.kind != "op":
             _name_by_content(box)
         elif not box.name and all(each.named or each.kind == "constant" or each.recipe for _, each in box.sources()):
-            text, binding = expression(box)
+            text = expression(box)
             if len(text) <= SHORT and text not in taken:
-                box.name, box.binding = text, binding
+                box.name = text
         box.name = box.name or (box.variable if box.variable not in taken else "") or next(fresh[box.kind])
         taken.add(box.name)
 
@@ -37,9 +37,8 @@ def _name_by_content(box: Box) -> None:
             if not ingredient.name and not ingredient.node:
                 _name_by_content(ingredient)
         if all(part.name for part in ingredients) and any(part.kind != "constant" for part in ingredients):
-            box.name, box.binding = expression(box.recipe)
+            box.name = expression(box.recipe)
             return
         box.recipe = None
     if box.kind != "parameter" and not box.lost and not (box.shape and box.value.any()):
         box.kind, box.name = "constant", "zeros" if box.shape else inline(box.value)
-        box.binding = SIGN if box.name.startswith("−") else box.binding
