@@ -119,14 +119,3 @@ class Speller:
             target, key, value = line.args
             return f"{self.value(target, ATOM)}[{self.key(key)}] = {self.value(value)}"
         return self.expression(line.function, line.args, line.kwargs)[0]
-
-
-def numpy_name(function: Any) -> str | None:
-    """Such as np.exp or np.add.at, or None if it is not NumPy's."""
-    name = getattr(function, "__name__", "")
-    if isinstance(getattr(function, "__self__", None), np.ufunc):
-        return f"np.{function.__self__.__name__}.{name}"
-    for prefix, module in ("np", np), ("np.linalg", np.linalg), ("np.lib.stride_tricks", np.lib.stride_tricks):
-        if vars(module).get(name) is function:
-            return f"{prefix}.{'abs' if function is np.absolute else name}"
-    return None

@@ -161,7 +161,7 @@ class Symbol(np.lib.mixins.NDArrayOperatorsMixin):
         numbers = swap(Symbol, numbers_of, args)
         result = function(*numbers, **swap(Symbol, numbers_of, kwargs))
         # A learning rate stays a Python number, as it does under Python's operators. NumPy's would widen a float32.
-        is_plain = (function in INFIX or function in PREFIX) and all(type(x) in (int, float) for x in numbers)
+        is_plain = (function in INFIX or function in PREFIX) and all(type(x) in (bool, int, float) for x in numbers)
         return self.trace.note(function, args, kwargs, result.item() if is_plain else result)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: dict[str, Any]) -> Any:

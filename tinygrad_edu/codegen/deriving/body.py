@@ -55,7 +55,7 @@ class Body:
             text = self._spell(line)
         self.speller.texts[line] = text
 
-        if is_call(line, np.add) and line.operands and line.operands[0] in self.in_place:
+        if is_call(line, np.add) and line.operands and line.operands[0] in self.in_place:  # a sum takes its term's note
             line.note = line.note or line.operands[0].note
 
         is_trivial = line.is_view or line in self.plain_numbers
@@ -126,8 +126,9 @@ class Body:
                 kwargs = {"axis": axes[0] if len(axes) == 1 else axes, **kwargs}
         if kwargs.get("keepdims") is False:
             del kwargs["keepdims"]
-        if function is operator.getitem:
-            args[1] = _without_final_dots(args[1])
+        key = args[1] if function is operator.getitem else None
+        if type(key) is tuple and len(key) > 1 and key[-1] is ...:
+            args[1] = key[:-1]
         if function == Method("reshape") and type(args[1]) is tuple and args[1]:
             args[1:] = args[1]
         return self.speller.expression(function, args, kwargs)
@@ -138,7 +139,3 @@ class Body:
             if target.isidentifier() or is_call(line.writes, operator.getitem):
                 return f"{target} {INFIX[line.function][0]}= {value}"
         return self.speller.write(line)
-
-
-def _without_final_dots(key: Any) -> Any:
-    return key[:-1] if type(key) is tuple and len(key) > 1 and key[-1] is ... else key

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..spelling import ATOM, Names, Speller, numpy_name
+from ..spelling import ATOM, Names, Speller
 from .algebra import tidied
 from .body import Body
 from .reading import Helper
@@ -35,7 +35,7 @@ class Preamble:
             return self.spelled_out(thing) if thing.lines else self.name_of(thing.function, thing.name)
         if not (callable(thing) or inspect.ismodule(thing)):
             return Speller(_refuse).value(thing, ATOM)
-        if name := numpy_name(thing):
+        if name := _numpy_name(thing):
             return name
         name = self.names.claim(label or thing.__name__)
         self.known[id(thing)] = name, thing
@@ -52,6 +52,17 @@ class Preamble:
             self.definitions[name] = f"def {name}{text}"
         self.known[id(helper)] = self.bodies[helper.name, text], helper
         return self.bodies[helper.name, text]
+
+
+def _numpy_name(function: Any) -> str | None:
+    """Such as np.exp or np.add.at, or None if it is not NumPy's."""
+    name = getattr(function, "__name__", "")
+    if isinstance(getattr(function, "__self__", None), np.ufunc):
+        return f"np.{function.__self__.__name__}.{name}"
+    for prefix, module in ("np", np), ("np.linalg", np.linalg), ("np.lib.stride_tricks", np.lib.stride_tricks):
+        if vars(module).get(name) is function:
+            return f"{prefix}.{'abs' if function is np.absolute else name}"
+    return None
 
 
 def _refuse(thing: Any) -> str:

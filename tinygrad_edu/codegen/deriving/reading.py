@@ -160,11 +160,12 @@ class GraphTrace(SymbolTrace):
                 raise ValueError("A hook may change a gradient, and cannot be written in NumPy. Remove it first.")
             if node.op is None:
                 parameter = self.symbols[node]
-                gradients[parameter.line] = self.as_symbol(grad).astype(parameter.dtype).line
+                grad = self.as_symbol(grad)
+                gradients[parameter.line] = grad if grad.dtype == parameter.dtype else grad.astype(parameter.dtype)
             elif node is not root:
                 line = self.named(grad, id(node), "d").line
                 line.about = line.about or self.symbols[node].line
-        return [(x.line, gradients[x.line]) for x in self.arguments if x.line in gradients]
+        return [(x.line, gradients[x.line].line) for x in self.arguments if x.line in gradients]
 
     def step(self, node: Node, grad: Array, recorded: list[Any], parents: Parents) -> Shares:
         values = [self.symbols[node], *self.symbols[node, "inputs"]]
