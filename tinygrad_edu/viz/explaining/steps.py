@@ -23,7 +23,7 @@ class Step:
     def __init__(self, root: Box, box: Box, position: int, raw_slope: Array, shares: list[Any]) -> None:
         self.root, self.box, self.position = root, box, position
         self.source: Box = box.operands[position]
-        self.op, self.output, self.input = box.op.name, Text(box.name), Text(self.source.name)
+        self.op = box.op.name
         self.upstream = box.grad
         self.total = self.source.grad  # with all its branches added
         self.share = box.shares.get(position)
@@ -31,11 +31,21 @@ class Step:
         self.branch = len(shares) + 1
         self.local: Array = None  # the local derivative in numbers, where the rule is `upstream` times that
         self.summed: tuple[int, ...] = ()  # the dims that were summed, to undo a broadcast
-        if raw_slope is not None:
+        if raw_slope is None:
+            return
+        if raw_slope.shape != self.source.shape:
             padded = (None,) * (raw_slope.ndim - len(self.source.shape)) + self.source.shape
             self.summed = tuple(dim for dim, size in enumerate(raw_slope.shape) if size != padded[dim])
-            if is_local(box.op, position) or (box.is_scalar and raw_slope.size == 1):
-                self.local = raw_slope
+        if (raw_slope.size == 1 and box.is_scalar) or is_local(box.op, position):
+            self.local = raw_slope
+
+    @property
+    def output(self) -> str:
+        return Text(self.box.name)
+
+    @property
+    def input(self) -> str:
+        return Text(self.source.name)
 
     @property
     def branches(self) -> int:

@@ -71,7 +71,7 @@ class Reader:
     def __init__(self, outputs: list[Any], caller: FrameType, given: Mapping[str, Any]) -> None:
         ends: list[Any] = [node_of(tensor) for tensor in outputs]
         nodes = history(dict.fromkeys(ends))
-        self.names = find_names(caller, given, nodes)
+        self.names = {key: visible(name) for key, name in find_names(caller, given, nodes).items()}
         self.pinned = {identity(thing) for thing in given.values()}
         self.found: dict[Any, Box] = {}
         for node in nodes:
@@ -88,7 +88,7 @@ class Reader:
             box.number = n
 
     def _named(self, box: Box, thing: Any) -> Box:
-        box.name = visible(self.names.get(identity(thing), ""))
+        box.name = self.names.get(identity(thing), "")
         box.named, box.pinned = bool(box.name), identity(thing) in self.pinned
         return box
 
