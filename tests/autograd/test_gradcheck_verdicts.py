@@ -285,3 +285,16 @@ def test_a_step_too_short_to_move_a_saturated_tanh_is_not_trusted():
 
     gelu = op(lambda x: x * (1 + inner(x)) / 2, slope)
     assert [x for x in np.arange(-8, -4, 0.05) if check(gelu, leaf(x)).verdict == "failed"] == []
+
+
+@pytest.mark.parametrize(
+    "forward, slope, x",
+    [
+        (lambda x: (x * x + 1e7) - 1e7, lambda x: 2 * x, 1e-5),
+        (lambda x: np.exp(x.astype(np.float32)).astype(float), np.exp, 31.299851672894846),
+        (lambda x: 1e7 * np.log(1 + np.exp(x)), lambda x: 1e7 * sigmoid(x), -22.35),
+    ],
+)
+def test_a_step_that_is_lost_inside_an_op_does_not_overrule_a_smooth_curve(forward, slope, x):
+    assert check(op(forward, slope), leaf([x])).verdict != "failed"
+    assert check(op(forward, slope, 2), leaf([x])).verdict == "failed"

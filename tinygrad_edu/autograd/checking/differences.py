@@ -18,6 +18,7 @@ EPSILON = float(np.finfo(float).eps)
 RTOL = 2e-6  # a gradient this close is right
 SHARP = 4e-5  # a measurement must be this good to confirm one, so that 0.01% off cannot pass
 NEGLIGIBLE = 1e-9  # a slope this small, beside the function's values, counts as zero
+SMOOTH = 1e-4  # values lie on a smooth curve if they miss it by less than this share of their range
 HIDDEN = 1e-13  # a value that does not move at all may have lost this much to rounding inside an op
 
 # Uneven spacing keeps rounding errors, and periodic functions, from lining up with the points.
@@ -114,9 +115,7 @@ class Probe:
         reach, misfit = abs(changes).max(0), abs(MISFIT @ changes).max(0)
         noise = self.noise + 4 * EPSILON * reach + HIDDEN * (reach == 0)
         error = (3 * noise + 30 * misfit) / step  # a kink can throw the slope by 15 times the misfit
-        # So short a step may be lost altogether inside an op, as in (x + 1e7) − 1e7.
-        lost = (reach == 0) & (step * self.unit < 1e-7 * self.finest)
-        error[lost | ~np.isfinite(error)] = np.inf
+        error[~np.isfinite(error)] = np.inf
         return Rung(step, np.nan_to_num(SLOPE @ changes / step), error, noise, reach, misfit)
 
     def _cancellation(self) -> Array:
@@ -130,22 +129,19 @@ class Probe:
     def study(self) -> Finding:
         """Go down the ladder until every slope is confirmed, or one is plainly wrong."""
         rungs: list[Rung] = []
-        confirmed, slopes = np.zeros(len(self.claimed), bool), self.claimed
         finer = [step for k in range(6) if (step := self.finest * 8.0**-k) < LADDER[-1]]
         for step in LADDER + finer:
-            rungs.append(rung := self._rung(step))
-            sharp = rung.error < SHARP * np.maximum(abs(rung.slope), self.terms)
-            new = sharp & self._agrees(rung.slope, rung.error) & ~confirmed
-            confirmed, slopes = confirmed | new, np.where(new, rung.slope, slopes)
+            rungs.append(self._rung(step))
             slope, error, noise = _best(rungs)
+            sharp = error < SHARP * np.maximum(abs(slope), self.terms)
             agrees = self._agrees(slope, 2 * error)
-            confirmed &= agrees | (error >= SHARP * abs(slope))  # a more precise step overrules a rougher one
+            confirmed = sharp & self._agrees(slope, error)
             zero = agrees & (abs(slope) + error <= NEGLIGIBLE * np.minimum(noise / EPSILON, self.unit))
-            if self.ordinary and len(rungs) == 4 and (sharp & ~agrees & ~confirmed).any():
+            if self.ordinary and len(rungs) == 4 and (sharp & ~agrees).any():
                 break  # even the short step is sure of another slope
             if (confirmed | zero & (len(rungs) >= 4)).all():  # zero must hold for long steps and for short
                 break
-        if (wrong := ~(confirmed | agrees)).any():
+        if (wrong := ~agrees).any():
             wrong &= ~(abs(self.claimed - slope) <= self._cancellation())
             row = int(wrong.argmax())
             evidence = row, slope[row] / self.unit, error[row] / self.unit
@@ -154,7 +150,7 @@ class Probe:
         straight = [rung.misfit <= 10 * rung.noise for rung in rungs if 1e-10 < rung.step < 1e-6]
         if not np.all([confirmed | zero | is_straight for is_straight in straight]):
             return Finding("kink")
-        return self._right(slopes, confirmed) if confirmed.any() else Finding("zero" if zero.all() else "noise")
+        return self._right(slope, confirmed) if confirmed.any() else Finding("zero" if zero.all() else "noise")
 
 
 def _best(rungs: list[Rung]) -> tuple[Array, Array, Array]:
@@ -163,11 +159,13 @@ def _best(rungs: list[Rung]) -> tuple[Array, Array, Array]:
     A long step can jump over detail, so it counts only if shorter ones bear it out. But a short step can
     fail to move a value inside an op, such as a tanh that is all but 1, and then it measures the slope
     of everything else. Such rounding shows over longer steps, as a tiny misfit in a smooth curve.
+    And if one step traces a smooth curve, another that moves nothing was lost, as in (x + 1e7) − 1e7.
     """
     grain = np.max([np.where(rung.misfit < np.minimum(HIDDEN, rung.reach / 100), rung.misfit, 0) for rung in rungs], 0)
+    is_curve = np.any([rung.misfit < SMOOTH * rung.reach for rung in rungs], 0)
     slope, error, noise = rungs[0].slope, np.full(len(grain), np.inf), rungs[0].noise
     for rung in sorted(rungs, key=lambda rung: rung.step):
-        too_short = rung.reach < 4 * grain
+        too_short = (rung.reach < 4 * grain) | (is_curve & (rung.reach == 0))
         better = ~too_short & (rung.error < error) & (abs(rung.slope - slope) <= rung.error + error)
         slope, error, noise = np.where(better, (rung.slope, rung.error, rung.noise), (slope, error, noise))
     return slope, error, noise
