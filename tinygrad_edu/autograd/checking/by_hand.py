@@ -11,11 +11,12 @@ import numpy as np
 
 from ...ops import Array, Op
 from ...tensor import Tensor, array_of, wrap
+from ..nesting import entries
 from .comparison import examine
 from .differences import Settings
 from .report import Report, accusation, listed
-from .retracing import Trace, array_like
-from .sandbox import Sandbox, arguments, by_name, entries, parameters_of
+from .retracing import Retracer, array_like
+from .sandbox import Sandbox, arguments, by_name, parameters_of
 from .subject import Subject, weights
 
 
@@ -107,10 +108,10 @@ class Homework:
             changed = {path: array_like(self.values[path]) for path in data}
             changed |= {self.paths[name]: x for name, x in inputs.items()}
             self.sandbox.rewind()
-            trace = Trace(inputs, self.out, self.dout)
+            retracer = Retracer(inputs, self.out, self.dout)
             # Code such as math.exp(x) cuts the graph, and then the graph's gradients are not the function's.
-            if trace.record(self._call, changed) and self._examine(trace.gradients(), settings):
-                return trace.explain(report, given)
+            if retracer.record(self._call, changed) and self._examine(retracer.gradients(), settings):
+                return retracer.explain(report, given)
         report.notes.append("The faulty step cannot be named, since the function could not be followed on tensors.")
 
 

@@ -42,7 +42,7 @@ def array_like(array: Array) -> Any:
     return tensor
 
 
-class Trace(Watcher):
+class Retracer(Watcher):
     """The graph of a NumPy function, made by running it on tensors. If that raises, it ends where `out` was reached."""
 
     def __init__(self, inputs: dict[str, Tensor], out: Array, dout: Array) -> None:
@@ -125,7 +125,7 @@ class Trace(Watcher):
                 explained = [name for name in wrong if _distance(found[name], given[name]) < limits[name]]
                 spoilt = sum(_distance(found[name], truth[name]) > 1e-6 for name in given if name not in explained)
                 if any(given[name].any() for name in explained):  # zeros are no evidence
-                    matches.append((explained, spoilt, mistake, words, group[-1]))
+                    matches.append((explained, spoilt, mistake, words, group[0]))
                     report.notes = []
         # The best match explains the most, and changes the fewest of the other gradients.
         for explained, _, mistake, words, node in sorted(matches, key=lambda match: (-len(match[0]), match[1])):
