@@ -1,14 +1,15 @@
 """Finding the op, and the line of the user's code, that first made a NaN or an infinity."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from .. import ops
 from ..ops import Array, Op
-from ..tensor import Lost, Node, Parents, Shares, StepFunction, Tensor, array_of, modes, node_of
+from ..tensor import Node, Parents, Shares, StepFunction, Tensor, array_of, modes, node_of
 from ..tensor.errors import users_line
 from ..tensor.modes import Gradients, Watcher, mode
 
@@ -17,17 +18,11 @@ class AnomalyError(RuntimeError):
     """An op turned finite numbers into a NaN or an infinity."""
 
 
-class detect_anomaly:
+@contextmanager
+def detect_anomaly() -> Iterator[None]:
     """Inside this block, raise as soon as any op makes a NaN or an infinity, forward or backward."""
-
-    def __enter__(self) -> None:
-        self.outer, mode.watcher = mode.watcher, AnomalyWatcher(mode.watcher)
-        self.quiet = np.errstate(all="ignore")  # our error says more than NumPy's warning
-        self.quiet.__enter__()
-
-    def __exit__(self, *error: Any) -> None:
-        mode.watcher = self.outer
-        self.quiet.__exit__(*error)
+    with set_detect_anomaly(True), np.errstate(all="ignore"):  # our error says more than NumPy's warning
+        yield
 
 
 class set_detect_anomaly:
@@ -90,18 +85,15 @@ class AnomalyWatcher(Watcher):
 
 
 def _numbers(value: Any) -> Array:
+    """The numbers of a tensor, an array or a Python number. Anything else, such as a slice, has none."""
     value = array_of(value)
-    return np.asarray(value if isinstance(value, float | int | np.ndarray | np.generic) else [])
+    return np.asarray(value if isinstance(value, (np.ndarray, np.generic, float, int)) else [])
 
 
 def worst(value: Any) -> str:
     """The worst that a tensor or an array holds: "NaN", "inf", or "" if all is finite."""
-    numbers = value if type(value) is np.ndarray else array_of(value)
-    if type(numbers) is np.ndarray:  # a sum of squares is the quickest way to see them all
-        is_finite = numbers.dtype.kind != "f" or math.isfinite(np.vdot(numbers, numbers))
-    else:
-        is_finite = not isinstance(numbers, float | np.floating) or math.isfinite(numbers)
-    if is_finite:
+    numbers = _numbers(value)
+    if numbers.dtype.kind != "f" or math.isfinite(np.vdot(numbers, numbers)):  # the quickest way to see them all
         return ""
     return "NaN" if np.isnan(numbers).any() else "inf" if np.isinf(numbers).any() else ""
 
@@ -119,11 +111,10 @@ def remedy(op: Op) -> str:
 
 
 def describe(inputs: Sequence[Any]) -> str:
-    arrays = [x for x in map(_numbers, (x for x in inputs if not isinstance(x, Lost))) if x.size]
-    ranges = [
-        f"{x.item():.4g}"
-        if x.size == 1
-        else f"shape {x.shape}, from {np.fmin.reduce(x, None):.4g} to {np.fmax.reduce(x, None):.4g}"
-        for x in arrays
-    ]
+    ranges = []
+    for x in map(_numbers, inputs):
+        if x.size == 1:
+            ranges.append(f"{x.item():.4g}")
+        elif x.size:
+            ranges.append(f"shape {x.shape}, from {np.fmin.reduce(x, None):.4g} to {np.fmax.reduce(x, None):.4g}")
     return f"Its inputs: {'; '.join(ranges[:4])}."

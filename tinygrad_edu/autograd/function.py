@@ -1,6 +1,5 @@
 """PyTorch's way to add an op: a class with `forward` and `backward`. `tg.Op` is the shorter way."""
 
-import itertools
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from ..tensor.creation import as_tensor, zeros_like
 from ..tensor.errors import LostValueError
 from ..tensor.memory import write_log
 from ..tensor.modes import mode, no_grad, report_escape
+from .nesting import flattened, tupled
 
 
 class Context:
@@ -86,7 +86,7 @@ class _Call:
                 self.function.setup_context(ctx, tuple(args), result)
             else:
                 result = self.function.forward(ctx, *args)
-        floats = [y for y in _tupled(result) if isinstance(y, Tensor) and y.is_floating_point()]
+        floats = [y for y in tupled(result) if isinstance(y, Tensor) and y.is_floating_point()]
         return ctx, result, [y for y in floats if _find(y, ctx.constants) is None]
 
     def forward(self, *arrays: Array) -> Array:
@@ -99,7 +99,7 @@ class _Call:
         tensors = [args[place] for place in self.places]
         given = [tensor.detach() for tensor in tensors]
         self.ctx, result, outputs = self.run(given)
-        if not any(isinstance(y, Tensor) for y in _tupled(result)):
+        if not any(isinstance(y, Tensor) for y in tupled(result)):
             raise TypeError(f"{self.name}.forward must return a tensor, not {type(result).__name__}. Use tg.tensor.")
         if not (outputs and mode.recording and any(self.needs)):
             return result
@@ -108,8 +108,7 @@ class _Call:
         extras = [x for x in saved if x is not None and _find(x, given + outputs) is None]
         self.saved = [_find(x, given + extras + outputs) for x in saved]
         self.outputs = [(y.shape, y.dtype) for y in outputs]
-        numbers = itertools.count()
-        self.results = [None if _find(y, outputs) is None else next(numbers) for y in _tupled(result)]
+        self.has_gradient = [_find(y, outputs) is not None for y in tupled(result)]
         # A graph that forward built for itself is handed back as it is.
         self.inner = {len(given) + i: x for i, x in enumerate(extras) if x.requires_grad}
         self.kept, self.time = _arrays_in(vars(self.ctx)), next(clock)
@@ -118,8 +117,8 @@ class _Call:
 
         self.computed.append(_join(outputs))
         joined = Effect(self.name, self.forward, self.rules)(*tensors, *(x.detach() for x in extras))
-        tracked = self.split(joined)
-        results = tuple(y if i is None else tracked[i] for y, i in zip(_tupled(result), self.results, strict=True))
+        tracked = self.per_result(joined)
+        results = tuple(old if new is None else new for old, new in zip(tupled(result), tracked, strict=True))
         return results if isinstance(result, tuple | list) else results[0]
 
     def split(self, joined: Any) -> list[Any]:
@@ -127,6 +126,11 @@ class _Call:
             return [joined] * len(self.outputs)
         parts = _tensor(joined).split([shape.numel() for shape, _ in self.outputs])
         return [part.reshape(shape).to(dtype) for part, (shape, dtype) in zip(parts, self.outputs, strict=True)]
+
+    def per_result(self, joined: Any) -> list[Any]:
+        """A part for each of forward's results, with None for those that have no gradient."""
+        parts = iter(self.split(joined))
+        return [next(parts) if has_gradient else None for has_gradient in self.has_gradient]
 
     def recall(self, i: int, value: Any) -> Tensor:
         tensor = self.inner.get(i, _tensor(value))
@@ -140,13 +144,14 @@ class _Call:
                 f"{self.name} keeps a tensor in ctx that is not one of its saved inputs or outputs, so its second "
                 "derivative would be wrong. Pass only those to save_for_backward, and recompute the rest in backward."
             )
-        known, grads = [*inputs, *self.split(out)], self.split(grad.clone() if recorded else _tensor(grad.copy()))
+        known = [*inputs, *self.split(out)]
+        grads = self.per_result(grad.clone() if recorded else _tensor(grad.copy()))
         for array in self.kept:
             if write_log.changed_since(self.time, array):
                 raise LostValueError(f"a tensor of shape {array.shape}")
         self.ctx.saved_tensors = tuple(None if i is None else self.recall(i, known[i]) for i in self.saved)
         try:
-            shares = _tupled(self.function.backward(self.ctx, *(None if i is None else grads[i] for i in self.results)))
+            shares = tupled(self.function.backward(self.ctx, *grads))
         finally:
             self.ctx.saved_tensors = ()
         if len(shares) < len(self.needs) or any(share is not None for share in shares[len(self.needs) :]):
@@ -161,10 +166,6 @@ class _Call:
         return found if recorded else [array_of(share).copy() for share in found]
 
 
-def _tupled(value: Any) -> tuple[Any, ...]:
-    return tuple(value) if isinstance(value, tuple | list) else (value,)
-
-
 def _tensor(value: Any) -> Any:
     return value if isinstance(value, Tensor) else wrap(np.asarray(value))
 
@@ -174,9 +175,7 @@ def _find(item: object, items: list[Tensor]) -> int | None:
 
 
 def _arrays_in(value: Any) -> list[Array]:
-    if isinstance(value, list | tuple | dict):
-        return [array for item in (value.values() if isinstance(value, dict) else value) for array in _arrays_in(item)]
-    return [array_of(value.detach())] if isinstance(value, Tensor) else [value] if isinstance(value, np.ndarray) else []
+    return [array_of(_tensor(x).detach()) for x in flattened(value) if isinstance(x, Tensor | np.ndarray)]
 
 
 def _join(outputs: list[Tensor]) -> Array:

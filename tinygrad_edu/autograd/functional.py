@@ -14,6 +14,7 @@ from ..tensor.errors import ShapeError
 from ..tensor.functions import stack
 from ..tensor.gradients import grad
 from ..tensor.modes import enable_grad
+from .nesting import tupled
 
 Tensors = tuple[Tensor, ...]
 
@@ -63,7 +64,7 @@ def hessian(func: Callable[..., Any], inputs: Any, create_graph: bool = False, *
 
 
 def _tupled(value: Any) -> Tensors:
-    values = tuple(value) if isinstance(value, tuple | list) else (value,)
+    values = tupled(value)
     if not all(isinstance(item, Tensor) for item in values):
         raise TypeError(f"Expected a tensor or a tuple of tensors, but got {value!r:.60}. Use tg.tensor.")
     return values

@@ -20,6 +20,7 @@ Shapes = tuple[Shape, ...]  # one for each argument
 DOMAINS = Domain(-12, 12, gap=0.1), AWAY_FROM_ZERO, POSITIVE, PROBABILITIES, Domain(1.1, 4)
 PARTNERS = (3,), (3, 2), (2, 3), (2,), (4,), (1, 2), (4, 1), (4, 2)  # what may go with a matrix of shape (4, 3)
 CORNERS = [0.0], [0.0, 1, -2], [0.001, -0.01, 0.05], [-0.001, 0.01, -0.05]  # what chance seldom draws
+WORKS = "usable", "elementwise"  # the outcomes in which both passes ran
 
 
 class CannotGuess(TypeError):
@@ -88,13 +89,13 @@ class Guess:
         squares = [(shape,) * n for shape in [(3, 3), (2, 2)]]
         others = [((4, 3), *[()] * (n - 1)), *((shape,) * n for shape in [(2, 3, 4), (2, 2, 2), (), (1,)])]
         for domain in DOMAINS:
-            outcomes = {trial: self._try(domain, trial) for trial in alike}
-            for trials in mixed, squares, others:
-                is_wanted = trials is mixed and outcomes[alike[0]] in ("refused", "raises")
-                if is_wanted or set(outcomes.values()) <= {"refused", "raises"}:
-                    outcomes |= {trial: self._try(domain, trial) for trial in trials}
-            raising = [trial for trial, outcome in outcomes.items() if outcome == "raises"]
-            usable = [trial for trial, outcome in outcomes.items() if outcome not in ("refused", "raises")]
+            takes_matrices = self._try(domain, alike[0]) in WORKS
+            outcomes: dict[Shapes, str] = {}
+            for trials in [alike] if takes_matrices else [alike + mixed, squares, others]:
+                outcomes |= {trial: self._try(domain, trial) for trial in trials}
+                if usable := [trial for trial in outcomes if outcomes[trial] in WORKS]:
+                    break
+            raising = [trial for trial in outcomes if outcomes[trial] == "raises"]
             if usable or raising:
                 break
         return domain, usable[:5], raising[:5]

@@ -51,6 +51,8 @@ POSITIVE = Domain(0.05, 4)
 AWAY_FROM_ZERO = Domain(-4, 4, gap=0.1)
 PROBABILITIES = Domain(0.01, 0.99)
 
+MOSTLY = st.sampled_from([False, True, True, True])
+
 
 @functools.cache
 def shapes(min_dims: int = 0, max_dims: int = 3, min_side: int = 0, max_side: int = 3) -> st.SearchStrategy[Shape]:
@@ -90,14 +92,10 @@ def filled(shape: Shape, domain: Domain, shift: int, requires_grad: bool = True)
 
 def narrowed(draw: st.DrawFn, shape: Shape) -> Shape:
     """A shape that broadcasts to this one."""
-    return draw(_narrowings(shape))
-
-
-@functools.lru_cache(maxsize=1024)
-def _narrowings(shape: Shape) -> st.SearchStrategy[Shape]:
-    masks = [(1,) * len(shape)] * 2 + list(np.ndindex((2,) * len(shape)))
-    ones = [tuple(n if keep else 1 for n, keep in zip(shape, mask, strict=True)) for mask in masks]
-    return st.sampled_from([shape] * len(ones) + [s[start:] for start in range(len(shape) + 1) for s in ones])
+    if not draw(MOSTLY):
+        return shape
+    start = draw(st.integers(0, len(shape)))
+    return tuple(n if draw(st.booleans()) else 1 for n in shape[start:])
 
 
 @st.composite
@@ -114,9 +112,6 @@ def matmul_pairs(draw: st.DrawFn, domain: Domain = REALS) -> tuple[Tensor, Tenso
     a = (*narrowed(draw, batch), rows, inner) if draw(MOSTLY) else (inner,)
     b = (*narrowed(draw, batch), inner, columns) if draw(MOSTLY) else (inner,)
     return draw(tensors(a, domain)), draw(filled(b, domain, 1))
-
-
-MOSTLY = st.sampled_from([False, True, True, True])
 
 
 @functools.cache

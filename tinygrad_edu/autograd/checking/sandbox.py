@@ -21,6 +21,7 @@ from ...tensor import Tensor, array_of, rebind
 from ...tensor.dtypes import float64
 from ...tensor.generator import Generator, default_generator
 from ...tensor.modes import enable_grad, mode
+from ..nesting import entries
 
 DATA_SET = 100_000  # a tensor this large, met in a closure, is not state and is too dear to copy
 Named = list[tuple[str, Any]]  # things, each with the code that leads to it, such as "model.weight"
@@ -125,11 +126,6 @@ def by_name(things: Named) -> dict[str, Any]:
         name = key if keys.count(key) == 1 else path
         named[f"{name}#{len(named)}" if name in named else name] = thing  # two closures may each have a w
     return named
-
-
-def entries(group: Any) -> list[tuple[Any, Any]]:
-    """The keys and values of a dict, list or tuple."""
-    return list(group.items() if isinstance(group, dict) else enumerate(group))
 
 
 def search(roots: Named, parts: Callable[[str, Any], Named]) -> Named:

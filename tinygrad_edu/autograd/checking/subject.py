@@ -13,7 +13,8 @@ from ...tensor import Node, Parents, Shares, Tensor, array_of, chain_rule, histo
 from ...tensor.errors import rule_advice
 from ...tensor.gradients import grad
 from ...tensor.modes import no_grad
-from .sandbox import Sandbox, entries
+from ..nesting import flattened
+from .sandbox import Sandbox
 
 # Inputs are recorded as results of this op. A function may not write to a leaf, but it may to these.
 GIVEN = Op("input", lambda: None, [])
@@ -113,11 +114,8 @@ def weights(rng: "np.random.Generator", shape: Any) -> Array:
 
 def floats_in(result: Any) -> list[Tensor]:
     """The outputs that could have a gradient. A bare number is one that has been cut off from the graph."""
-    if isinstance(result, list | tuple | dict):
-        return [y for _, part in entries(result) for y in floats_in(part)]
-    if isinstance(result, float | np.ndarray | np.generic):
-        result = wrap(np.asarray(result))
-    return [result] if isinstance(result, Tensor) and array_of(result).dtype.kind == "f" else []
+    outputs = [wrap(np.asarray(y)) if isinstance(y, float | np.ndarray | np.generic) else y for y in flattened(result)]
+    return [y for y in outputs if isinstance(y, Tensor) and array_of(y).dtype.kind == "f"]
 
 
 def joined(outputs: list[Tensor]) -> Array:

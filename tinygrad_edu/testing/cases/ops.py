@@ -29,12 +29,6 @@ def _labels(scores: Tensor) -> Any:
 
 
 @st.composite
-def _expand(draw: st.DrawFn) -> Call:
-    shape = draw(shapes())
-    return Call(draw(tensors(some.narrowed(draw, shape))), shape=shape)
-
-
-@st.composite
 def _indexing(draw: st.DrawFn, op: ops.Op) -> Call:
     x = draw(ANY)
     key = draw(some.indices(x.shape))
@@ -105,7 +99,7 @@ _CALLS: dict[str, Any] = {
     "cumsum": calls(NOT_SCALAR, dim=lambda x: list(range(x.ndim))),
     "reshape": calls(ANY, shape=lambda x: [(x.numel(),), (1, *x.shape), tuple(x.shape[::-1])]),
     "permute": calls(ANY, dims=_order),
-    "expand": _expand(),
+    "expand": broadcastable().map(lambda pair: Call(pair[0], shape=tuple((pair[0] + pair[1]).shape))),
     "cat": st.one_of(_JOINS),
     "stack": calls(shaped("*") | shaped("*", "*") | shaped("*", "*", "*"), dim=lambda x: some.dim(x.ndim + 1)),
     **{op.name: _indexing(op) for op in (ops.index, ops.scatter_add, ops.assign)},
