@@ -90,8 +90,9 @@ class Guess:
         others = [((4, 3), *[()] * (n - 1)), *((shape,) * n for shape in [(2, 3, 4), (2, 2, 2), (), (1,)])]
         for domain in DOMAINS:
             takes_matrices = self._try(domain, alike[0]) in WORKS
+            tiers: list[Any] = [alike] if takes_matrices else [alike + mixed, squares, others]
             outcomes: dict[Shapes, str] = {}
-            for trials in [alike] if takes_matrices else [alike + mixed, squares, others]:
+            for trials in tiers:
                 outcomes |= {trial: self._try(domain, trial) for trial in trials}
                 if usable := [trial for trial in outcomes if outcomes[trial] in WORKS]:
                     break

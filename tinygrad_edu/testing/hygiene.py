@@ -19,9 +19,8 @@ def memory_fault(
     """Run both passes on scattered memory. With `compare`, an ordinary run must give the same numbers.
 
     With `record`, that ordinary run gives Tensors to the rules, as a second derivative does.
+    The sandbox must already hold the inputs, as it does after a gradient check.
     """
-    for x in inputs:
-        sandbox.hold(x)
 
     def run(arrange: Callable[[Array], Array], create_graph: bool) -> tuple[list[Array], str | None]:
         sandbox.rewind()
