@@ -28,7 +28,7 @@ def find_names(caller: FrameType, given: Mapping[str, Any], nodes: Sequence[Node
     # A model that no variable holds is called by its class.
     outermost = {id(call[0]()): call[0]() for node in nodes for call in calls(node)[:1]}
     models = [(type(model).__name__, model) for model in outermost.values()]
-    inside_forward = [(node.variable, node) for node in nodes if node.variable[:1] not in ("", "_")]
+    inside_forward = [(node.variable_name, node) for node in nodes if node.variable_name[:1] not in ("", "_")]
 
     names: dict[int, str] = {}
     uses: Counter[str] = Counter()

@@ -305,6 +305,9 @@ CASES |= {
         T.range(g.int(-3, 0), g.pick(0, 0.3, 1, 4), g.pick(1, 2, 0.1, 0.3), dtype=g.pick(None, T.float64)),
         T.range(3, g.int(-2, 3), -2, dtype=T.int64),
     ],
+    "the variable of a leaf's node": lambda T, g: [
+        (x * 2).grad_fn.next_functions[0][0].variable is x for x in [T.ones(2, requires_grad=True)]
+    ],
     "next_functions": lambda T, g: [
         [node is None for node, _ in y.grad_fn.next_functions]
         for x in [g.x()]

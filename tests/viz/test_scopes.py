@@ -27,7 +27,7 @@ class Outer(tg.nn.Module):
 
 def test_nodes_take_the_names_of_each_forwards_variables():
     loss = Outer()(tg.ones(2, requires_grad=True))
-    assert [node.variable for node in history([node_of(loss)])] == ["", "doubled", "q", "k", ""]
+    assert [node.variable_name for node in history([node_of(loss)])] == ["", "doubled", "q", "k", ""]
 
 
 def test_no_frame_or_tensor_is_kept():

@@ -41,15 +41,13 @@ class _Recurrent(Module):
 
     def _run(self, suffix: str, x: Tensor, state: list[Tensor]) -> list[Tensor]:
         """Each part of the state at every step."""
-        w_ih, w_hh, b_ih, b_hh = (
-            vars(self).get(name + suffix) for name in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
-        )
-        assert w_ih is not None
+        w_ih, w_hh = getattr(self, "weight_ih" + suffix), getattr(self, "weight_hh" + suffix)
+        b_ih, b_hh = vars(self).get("bias_ih" + suffix), vars(self).get("bias_hh" + suffix)
         if self.gates == 3:  # the GRU's reset gate scales b_hh, so the two biases stay apart
             b_hh = b_hh if self.bias else zeros(len(w_ih), dtype=w_ih.dtype)
             return [ops.gru(F.linear(x, w_ih, b_ih), *state, w_hh, b_hh)[0].mT.contiguous()]
         projected = F.linear(x, w_ih, None if b_ih is None else b_ih + b_hh)
-        if self.gates == 4:
+        if self.gates == 4:  # the LSTM
             out = ops.lstm(projected, *state, w_hh)
             return [out[0].mT.contiguous(), out[1].mT]
         return [ops.rnn(projected, *state, w_hh, nonlinearity=self.nonlinearity)]
@@ -93,10 +91,10 @@ class RNNCellBase(_Recurrent):
     def forward(self, input: Tensor, hx: Any = None) -> Any:
         x = self._check_input(input, 2, "(batch, features)")
         shape = (*x.shape[:-1], self.hidden_size)
-        state = [
-            part.reshape(-1, self.hidden_size) if x.ndim == 1 else part for part in self._state_parts(hx, shape, x)
-        ]
-        new = [part.reshape(shape) for part in self._run("", x[None, None] if x.ndim == 1 else x[None], state)]
+        state = self._state_parts(hx, shape, x)
+        if x.ndim == 1:  # a batch of one
+            x, state = x[None], [part[None] for part in state]
+        new = [part.reshape(shape) for part in self._run("", x[None], state)]
         return tuple(new) if self.states == 2 else new[0]
 
 
@@ -140,20 +138,22 @@ class RNNBase(_Recurrent):
     def forward(self, input: Tensor, hx: Any = None) -> Any:
         x = self._check_input(input, 3, "(batch, steps, features)" if self.batch_first else "(steps, batch, features)")
         batched = x.ndim == 3
-        x = x.transpose(0, 1) if batched and self.batch_first else x
+        if batched and self.batch_first:
+            x = x.transpose(0, 1)
         if not len(x):
-            raise ShapeError(
-                f"an input of shape {tuple(input.shape)} has no steps. Check how the sequences are sliced."
-            )
-        state = self._state_parts(hx, (self.num_layers * (1 + self.bidirectional), *x.shape[1:-1], self.hidden_size), x)
+            raise ShapeError(f"an input of shape {tuple(input.shape)} has no steps. Check how it was sliced.")
+        runs = self.num_layers * (1 + self.bidirectional)  # each has a state of its own
+        state = self._state_parts(hx, (runs, *x.shape[1:-1], self.hidden_size), x)
         if not batched:
             x, state = x[:, None], [part[:, None] for part in state]
 
         finals: list[list[Tensor]] = []
         for layer in range(self.num_layers):
-            x, outputs = F.dropout(x, self.dropout, self.training and layer > 0), []
+            x = F.dropout(x, self.dropout, self.training and layer > 0)
+            outputs = []
             for backwards, suffix in enumerate(self._suffixes(layer)):
-                steps = self._run(suffix, x[::-1] if backwards else x, [part[len(finals)] for part in state])
+                first = [part[len(finals)] for part in state]
+                steps = self._run(suffix, x[::-1] if backwards else x, first)
                 outputs.append(steps[0][::-1] if backwards else steps[0])
                 finals.append([part[-1] for part in steps])
             x = cat(outputs, 2) if self.bidirectional else outputs[0]
@@ -161,7 +161,9 @@ class RNNBase(_Recurrent):
         state = [stack(parts) for parts in zip(*finals, strict=True)]
         if not batched:
             x, state = x[:, 0], [part[:, 0] for part in state]
-        return x.transpose(0, 1) if batched and self.batch_first else x, tuple(state) if self.states == 2 else state[0]
+        elif self.batch_first:
+            x = x.transpose(0, 1)
+        return x, (tuple(state) if self.states == 2 else state[0])
 
 
 class RNN(RNNBase):

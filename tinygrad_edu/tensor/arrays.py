@@ -31,8 +31,9 @@ def to_array(data: Any, dtype: Any = None, floats: Any = None) -> Array:
     if hasattr(data, "iloc"):
         data = _from_pandas(data)
     first = _first(data)
+    is_list_of_tensors = first is not data and hasattr(first, "_array")
     try:
-        array = np.array(as_numbers(data) if first is not data and hasattr(first, "_array") else data, order="C")
+        array = np.array(as_numbers(data) if is_list_of_tensors else data, order="C")
     except ValueError as error:
         if "inhomogeneous" not in str(error):
             raise
@@ -44,7 +45,8 @@ def to_array(data: Any, dtype: Any = None, floats: Any = None) -> Array:
         array = _from_objects(data, array)
     if dtype is None:
         dtype = array.dtype.newbyteorder("=")
-        if dtype == np.float64 and not (hasattr(first, "dtype") and _has_float64(data)):
+        is_python_floats = dtype == np.float64 and not (hasattr(first, "dtype") and _has_float64(data))
+        if is_python_floats:
             dtype = floats if floats is not None and floats.kind == "f" else get_default_dtype()
         elif dtype.kind == "u" and dtype not in DTYPES and array.max(initial=0) < 2**63:
             dtype = np.int64
@@ -84,19 +86,15 @@ def _first(data: Any) -> Any:
 
 
 def _from_pandas(table: Any) -> Array:
-    columns = table.dtypes.items() if table.ndim == 2 else [(table.name, table.dtype)]
-    if words := [name for name, dtype in columns if dtype.kind not in "biuf"]:
+    columns = list(table.items()) if table.ndim == 2 else [(table.name, table)]
+    if words := [name for name, column in columns if column.dtype.kind not in "biuf"]:
         raise TypeError(
             f"A tensor holds numbers, but these columns do not: {words}. "
             "Drop them, or encode them with pandas.get_dummies or .astype('category').cat.codes."
         )
-    if gaps := [
-        name for name, column in (table.items() if table.ndim == 2 else [(table.name, table)]) if column.hasnans
-    ]:
-        message = (
-            f"These columns have missing values, which become NaN and spoil any loss: {gaps}. Use fillna or dropna."
-        )
-        warnings.warn(message, stacklevel=users_frame()[1])
+    if gaps := [name for name, column in columns if column.hasnans]:
+        message = f"These columns have missing values, which become NaN and spoil any loss: {gaps}."
+        warnings.warn(f"{message} Use fillna or dropna.", stacklevel=users_frame()[1])
     array = table.to_numpy()
     return table.to_numpy(float, na_value=np.nan) if array.dtype == object else array
 

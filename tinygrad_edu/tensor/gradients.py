@@ -1,7 +1,6 @@
 """The two ways to ask for gradients: `backward` fills `.grad`, and `grad` returns them."""
 
-import threading
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,14 +8,12 @@ import numpy as np
 from .. import ops
 from ..core import Array, Parents, Shares, chain_rule, fill_grads
 from .arrays import to_array
-from .errors import ShapeError, already_spent
+from .errors import ShapeError
 from .graph import Node
 from .methods.base import Base
 from .modes import Gradients, mode
-from .passes import GuardedPass, StepFunction
-from .releasing import SpentGraph
-
-_one_thread_at_a_time = threading.RLock()  # two that added to one .grad at once would lose a share
+from .passes import StepFunction
+from .spending import SpendingPass, one_thread_at_a_time
 
 
 def backward(
@@ -32,7 +29,7 @@ def backward(
         raise TypeError("grad_variables is a retired name. Pass grad_tensors, and pass inputs by name.")
     wanted = None if inputs is None else {_node_of(x, "input") for x in _listed(inputs)}
     gradients = _differentiate(tensors, grad_tensors, wanted, retain_graph, create_graph)
-    with _one_thread_at_a_time:
+    with one_thread_at_a_time:
         fill_grads(gradients)
 
 
@@ -84,7 +81,7 @@ def _differentiate(
     retained = create_graph if retain_graph is None else retain_graph
 
     def run_pass(seeds: dict[Node, Array], step: StepFunction) -> Gradients:
-        return _Pass(seeds, wanted, step, wrap).run(retained)
+        return SpendingPass(seeds, wanted, step, wrap).run(retained)
 
     was_recording = mode.recording
     try:
@@ -97,63 +94,6 @@ def _differentiate(
         return run_pass(seeds, step) if mode.watcher is None else mode.watcher.backward(run_pass, seeds, step)
     finally:
         mode.recording = was_recording
-
-
-class _Pass(GuardedPass):
-    """A pass that the user asked for. Unlike one that only looks, it calls hooks, and uses the graph up."""
-
-    def __init__(
-        self, seeds: dict[Node, Array], wanted: Collection[Node] | None, step: StepFunction, wrap: Callable[..., Any]
-    ) -> None:
-        super().__init__(seeds, wanted, step)
-        self.wrap = wrap
-
-    def run(self, retained: bool) -> Gradients:
-        used, parameters, gradients = [], [], []
-        for node, grad in self.walk():
-            node.reached = True
-            tensor = node.handle()
-            if node.op is None:
-                if tensor is not None:
-                    parameters.append(tensor._array)
-            elif self.needed is None or not self.needed.isdisjoint(node.parents):
-                # A view, such as W.T, needs no values, and so it may be passed again.
-                if node.spent is not None and not node.is_view:
-                    raise already_spent(node)
-                used.append(node)
-            if tensor is not None if self.wanted is None else node in self.wanted:
-                gradients.append((node, grad))
-        if not retained:
-            with _one_thread_at_a_time:
-                SpentGraph(used, parameters)
-        return gradients
-
-    def take(self, node: Node) -> Array:
-        grad = self.totals.pop(node)
-        if type(grad) is np.ndarray and not grad.ndim:
-            grad = grad[()]  # arithmetic on a scalar is ten times as fast as on a 0-d array
-        if node.hooks:
-            for hook in list(node.hooks.values()):
-                grad = self._hooked(hook, grad)
-        return grad
-
-    def add_at(self, total: Array, key: tuple[Any, ...], values: Array) -> None:
-        """An embedding's gradient adds rows into a table. NumPy does that five times as fast on a flat one."""
-        picks_rows = total.ndim == 2 and len(key) == 1 and getattr(key[0], "dtype", None) == np.int64
-        if picks_rows and total.flags.c_contiguous:
-            places = key[0][..., None] * total.shape[1] + np.arange(total.shape[1])
-            total, key, values = total.reshape(-1), (places.reshape(-1),), values.reshape(-1)
-        super().add_at(total, key, values)
-
-    def _hooked(self, hook: Callable[[Any], Any], grad: Array) -> Array:
-        is_recorded = isinstance(grad, Base)
-        shown = grad.clone() if is_recorded else self.wrap(np.array(grad))
-        replacement = hook(shown)
-        if replacement is None:
-            replacement = shown  # the hook may have changed it in place
-        if not isinstance(replacement, Base) or replacement.shape != shown.shape:
-            raise TypeError(f"A hook must return None, or a gradient of the shape it was given, {tuple(shown.shape)}.")
-        return replacement if is_recorded else np.array(replacement._read(), grad.dtype)
 
 
 def _seed(output: Any, weight: Any, create_graph: bool) -> Array:

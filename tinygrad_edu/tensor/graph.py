@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import core, ops
-from ..core import Array, Op
+from ..core import Array
 from .errors import ShapeError
 from .memory import Lost, write_log
 
@@ -16,7 +16,7 @@ class Node(core.Node):
 
     is_view = False  # the output is a view of the first input
     call: Any = None  # the module call that it was recorded in: see Mode.call
-    variable = ""  # what it was called inside a module's forward: see scopes.py
+    variable_name = ""  # what it was called inside a module's forward: see scopes.py
     line: str | None = None  # the user's code that recorded it, under detect_anomaly
     recipes: Any = None  # for each input that was not tracked, how it was made: see recipes.py
     hooks: Any = None  # functions that are shown its gradient, and may replace it
@@ -71,8 +71,13 @@ class Node(core.Node):
         inputs = sorted(zip(self.values[1:], self.parents, strict=True), key=lambda pair: type(pair[0]) in (int, float))
         return tuple((parent, 0) for _, parent in inputs)
 
+    @property
+    def variable(self) -> Any:
+        """PyTorch's name for the tensor of a leaf's node."""
+        return self.tensor()
+
     def __repr__(self) -> str:
-        return _pytorchs_name(self.op)
+        return "<AccumulateGrad>" if self.op is None else f"<{self.op.name.title().replace('_', '')}Backward0>"
 
     if sys.platform == "emscripten":
         _waiting: list[Any] = []
@@ -84,7 +89,3 @@ class Node(core.Node):
                 while self._waiting:
                     self._waiting[0] = None  # this frees those parents, and their own join the queue
                     del self._waiting[0]
-
-
-def _pytorchs_name(op: Op | None) -> str:
-    return "<AccumulateGrad>" if op is None else f"<{op.name.title().replace('_', '')}Backward0>"

@@ -139,7 +139,9 @@ class set_grad_enabled(_GradMode):
 
 def inference_mode(mode: Any = True) -> Any:
     """Another name for `no_grad`."""
-    return no_grad()(mode) if callable(mode) else no_grad() if mode else enable_grad()
+    if callable(mode):  # @inference_mode needs no parentheses either
+        return no_grad()(mode)
+    return no_grad() if mode else enable_grad()
 
 
 def is_grad_enabled() -> bool:

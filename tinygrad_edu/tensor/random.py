@@ -47,8 +47,10 @@ def randint(
     low: Any = 0, high: Any = None, size: Any = None, *, generator: Generator | None = None, **options: Any
 ) -> Tensor:
     """Integers from low up to, but not including, high. `randint(high, size)` counts from 0."""
-    if size is None or high is None:
-        low, high, size = 0, low, high if size is None else size
+    if size is None:
+        low, high, size = 0, low, high
+    elif high is None:
+        low, high = 0, low
     if not isinstance(size, tuple | list):
         raise TypeError(f"randint needs its size as a tuple, as in randint(0, 10, (3,)), not {size!r}.")
     like = zeros(size, dtype=np.int64)

@@ -22,7 +22,7 @@ MOST_STEPS, MOST_INPUTS = 12, 4  # enough to get from labels to their class weig
 
 
 class Recipe:
-    __slots__ = ("holder", "inputs", "node", "op", "options", "steps", "variable")
+    __slots__ = ("holder", "inputs", "node", "op", "options", "steps", "variable_name")
 
     def __init__(self, holder: Any) -> None:
         """At first it says only which tensor, or array, it is about."""
@@ -32,13 +32,15 @@ class Recipe:
         self.steps = 0
         self.inputs: list[Any]  # recipes, and plain values such as numbers and slices
         self.options: dict[str, Any]
-        self.variable: str  # set only if a module's forward held it: see scopes.py
+        self.variable_name: str  # set only if a module's forward held it: see scopes.py
 
 
 def recipe_of(value: Any) -> Any:
     """The recipe of a tensor or an array. Any other value stands for itself."""
+    if type(value) is np.ndarray:
+        return Recipe(value)
     if not isinstance(value, core.Tensor):
-        return Recipe(value) if type(value) is np.ndarray else value.recipe if type(value) is Position else value
+        return value.recipe if type(value) is Position else value
     tensor: Any = value
     if tensor._node is not None:
         return _recipe_of_node(tensor._node, depth=2)
@@ -51,11 +53,14 @@ def _recipe_of_node(node: Any, depth: int) -> Recipe:
     """In `abs(x) < 1` nothing keeps the node of abs(x) alive, so the recipe also says how to work it out again."""
     recipe = Recipe(node)
     recipe.node, recipe.holder = recipe.holder, node.handle
-    if depth and node.op in ops.ALL and len(node.parents) <= MOST_INPUTS and node.spent is None:
+    can_be_repeated = node.op in ops.ALL and len(node.parents) <= MOST_INPUTS and node.spent is None
+    if depth and can_be_repeated:
         untracked = node.recipes or [None] * len(node.parents)
         inputs = zip(node.parents, untracked, node.values[1:], strict=True)
         recipe.op, recipe.options = node.op, node.options
-        recipe.inputs = [_recipe_of_node(p, depth - 1) if p else made or recipe_of(x) for p, made, x in inputs]
+        recipe.inputs = []
+        for parent, known, value in inputs:
+            recipe.inputs.append(_recipe_of_node(parent, depth - 1) if parent else known or recipe_of(value))
     return recipe
 
 

@@ -36,9 +36,9 @@ def run_and_name(function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
                 if not issubclass(type(value), core.Tensor):
                     continue
                 if value._node is not None and value._node.time > started:
-                    value._node.variable = name
+                    value._node.variable_name = name
                 elif value._recipe is not None:  # it is untracked, as a mask is
-                    value._recipe.variable = name
+                    value._recipe.variable_name = name
         else:  # it recorded nothing
             waiting.pop(sys._getframe(), None)
 

@@ -48,9 +48,8 @@ def conv2d(
             f"Images of shape {tuple(input.shape)} do not fit filters of shape {tuple(weight.shape)}. Images are "
             "(batch, channels, height, width). Check in_channels; for grey images, add the dim with unsqueeze(1)."
         )
-    window = Window(
-        sides(weight.shape[2:]), sides(stride), sides(dilation), _even(0 if padding in ("same", "valid") else padding)
-    )
+    edges = _even(0 if padding in ("same", "valid") else padding)
+    window = Window(sides(weight.shape[2:]), sides(stride), sides(dilation), edges)
     if padding == "same":
         if window.stride != (1, 1):
             raise ValueError(f"padding='same' needs a stride of 1, not {stride}. Give the padding as a size.")
@@ -89,9 +88,8 @@ def adaptive_avg_pool2d(input: Tensor, output_size: Any) -> Any:
     """Average over whatever windows give this output size. A size of None stays as it is."""
     if input.ndim not in (3, 4):
         raise ShapeError(f"Pooling takes (batch, channels, height, width), not shape {tuple(input.shape)}.")
-    for dim, n in zip(
-        (-2, -1), output_size if isinstance(output_size, tuple | list) else [output_size] * 2, strict=True
-    ):
+    wanted = output_size if isinstance(output_size, tuple | list) else [output_size] * 2
+    for dim, n in zip((-2, -1), wanted, strict=True):
         size, n = input.shape[dim], n or input.shape[dim]
         spans = [slice(i * size // n, math.ceil((i + 1) * size / n)) for i in range(n)]
         input = stack([input[ops.along(input.ndim + dim, span)].mean(dim) for span in spans], dim)
@@ -116,8 +114,9 @@ def _pool_window(input: Tensor, size: Any, stride: Any, padding: Any, dilation: 
         if 2 * pad > k:
             raise ValueError(f"A padding of {pad} leaves windows of size {k} mostly empty. Use at most {k // 2}.")
         span = gap * (k - 1) + 1
-        extra = -(n + 2 * pad - span) % step  # room for one more window, if it starts inside the image
-        edges.append((pad, pad + extra if ceil_mode and extra + pad < span else pad))
+        extra = -(n + 2 * pad - span) % step  # the room that one more window would need
+        starts_inside = extra + pad < span
+        edges.append((pad, pad + extra if ceil_mode and starts_inside else pad))
     return window._replace(padding=tuple(edges))
 
 

@@ -58,9 +58,11 @@ def nll_loss(
 ) -> Tensor:
     """Minus the log-probability of each example's label."""
     _warn_if_squashed(input, ops.softmax, "log-probabilities. Use log_softmax in its place")
-    return _by_label(
-        lambda rows, labels: -rows[np.arange(len(rows)), labels], input, target, weight, ignore_index, reduction
-    )
+    return _by_label(_minus_at_label, input, target, weight, ignore_index, reduction)
+
+
+def _minus_at_label(rows: Tensor, labels: Any) -> Any:
+    return -rows[np.arange(len(rows)), labels]
 
 
 def cross_entropy(
@@ -80,9 +82,8 @@ def cross_entropy(
     if target.is_floating_point() and target.shape == input.shape and input.ndim:
         dim = min(1, input.ndim - 1)
         shares = target * (1 - label_smoothing) + label_smoothing / input.shape[dim]
-        shares = (
-            shares if weight is None else shares * _class_weights(weight, input).reshape(-1, *[1] * (input.ndim - 2))
-        )
+        if weight is not None:
+            shares = shares * _class_weights(weight, input).reshape(-1, *[1] * (input.ndim - 2))
         return _reduce(-(shares * _unless_zero(shares, input.log_softmax(dim))).sum(dim), reduction)
     loss = _by_label(ops.cross_entropy, input, target, weight, ignore_index, reduction)
     if not label_smoothing:
@@ -99,21 +100,13 @@ def _by_label(
     loss: Any, input: Tensor, target: Any, weight: Any, ignore_index: int, reduction: str, weighted: bool = False
 ) -> Tensor:
     """Apply `loss(rows, labels)` to scores with the classes along dim 1. `weighted`: it applies the weights."""
-    labels, shape = target if isinstance(target, Tensor) else as_tensor(target), tuple(input.shape)
-    if not input.is_floating_point():
-        raise TypeError("Scores are floats, but these are integers. The order is (scores, labels), with no argmax.")
-    labels = labels.reshape(()) if len(shape) == 1 and labels.numel() == 1 else labels
-    if not shape or labels.shape != (shape[:1] + shape[2:] if len(shape) > 1 else ()):
-        raise ShapeError(
-            f"Scores of shape {shape} do not fit labels of shape {tuple(labels.shape)}. Scores are "
-            "(batch, classes, ...) and labels are class numbers, (batch, ...). Squeeze a column of labels, "
-            "take argmax(1) of one-hot ones, or reshape a sequence's scores to (-1, classes)."
-        )
+    labels, shape = _labels(input, target), tuple(input.shape)
     if shape[1:] == (1,):
         message = "With one column of scores there is one class, so nothing to learn. For two, use BCEWithLogitsLoss."
         warnings.warn(message, stacklevel=users_frame()[1])
     # The shortcut leaves ignore_index out of the graph. So it must not be able to pass for a position, as −1 could.
-    if weight is None and len(shape) == 2 and ignore_index < -shape[1] and holds(_all_count, labels, shape[1]):
+    is_usual = weight is None and len(shape) == 2 and ignore_index < -shape[1]
+    if is_usual and holds(_all_count, labels, shape[1]):
         is_fused = loss is ops.cross_entropy and reduction == "mean"
         return ops.mean_cross_entropy(input, labels) if is_fused else _reduce(loss(input, labels), reduction)
 
@@ -130,6 +123,22 @@ def _by_label(
         counts, message="No example counts towards this mean loss: all are ignored or weigh 0. Skip such a batch."
     )
     return losses.sum() / counts.sum()
+
+
+def _labels(input: Tensor, target: Any) -> Tensor:
+    """The target, once it is known to hold one label for each example."""
+    labels, shape = target if isinstance(target, Tensor) else as_tensor(target), tuple(input.shape)
+    if not input.is_floating_point():
+        raise TypeError("Scores are floats, but these are integers. The order is (scores, labels), with no argmax.")
+    if len(shape) == 1 and labels.numel() == 1:  # a single example, with no batch
+        return labels.reshape(())
+    if len(shape) < 2 or labels.shape != shape[:1] + shape[2:]:
+        raise ShapeError(
+            f"Scores of shape {shape} do not fit labels of shape {tuple(labels.shape)}. Scores are "
+            "(batch, classes, ...) and labels are class numbers, (batch, ...). Squeeze a column of labels, "
+            "take argmax(1) of one-hot ones, or reshape a sequence's scores to (-1, classes)."
+        )
+    return labels
 
 
 def _all_count(labels: ops.Array, classes: int) -> bool:

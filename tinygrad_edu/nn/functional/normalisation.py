@@ -32,9 +32,9 @@ def batch_norm(
     """Normalise each channel, dim 1: by the batch's statistics in training, else by the running ones."""
     given = [x for x in (running_mean, running_var, weight, bias) if x is not None]
     if input.ndim < 2 or any(x.shape != input.shape[1:2] for x in given):
-        shapes = tuple(input.shape), tuple(given[0].shape) if given else "(channels,)"
+        channels = f", {tuple(given[0].shape)}," if given else ""
         raise ShapeError(
-            "An input of shape {} must have its channels, {}, along dim 1. Check num_features.".format(*shapes)
+            f"An input of shape {tuple(input.shape)} must have its channels{channels} along dim 1. Check num_features."
         )
 
     def per_channel(x: Any, default: Any = None) -> Any:

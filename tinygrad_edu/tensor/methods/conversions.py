@@ -38,11 +38,11 @@ class Conversions(Base):
     def new_full(self, size: Any, fill_value: Any, **options: Any) -> Any:
         return self.new_tensor(np.full(sizes([size]), fill_value), **options)
 
-    def new_zeros(self, *sizes: Any, size: Any = None, **options: Any) -> Any:
-        return self.new_full(size if size is not None else sizes[0] if len(sizes) == 1 else sizes, 0, **options)
+    def new_zeros(self, *shape: Any, size: Any = None, **options: Any) -> Any:
+        return self.new_full(sizes(shape) if size is None else size, 0, **options)
 
-    def new_ones(self, *sizes: Any, size: Any = None, **options: Any) -> Any:
-        return self.new_full(size if size is not None else sizes[0] if len(sizes) == 1 else sizes, 1, **options)
+    def new_ones(self, *shape: Any, size: Any = None, **options: Any) -> Any:
+        return self.new_full(sizes(shape) if size is None else size, 1, **options)
 
     new_empty = new_zeros
 

@@ -88,11 +88,12 @@ def positions(index: Any, size: int, what: str = "Index") -> Any:
 
 
 def _index_part(part: Any) -> Any:
+    """What stands between two commas of an index, in a form that the ops take."""
     if type(part) is slice:  # a bound may be a tensor, which could change later
         bounds = part.start, part.stop, part.step
-        return (
-            part if set(map(type, bounds)) <= PLAIN else slice(*(b if b is None else operator.index(b) for b in bounds))
-        )
+        if set(map(type, bounds)) <= PLAIN:
+            return part
+        return slice(*(None if bound is None else operator.index(bound) for bound in bounds))
     if type(part) in PLAIN and type(part) is not float:
         return part
     if not isinstance(part, Base) and type(part) is not np.ndarray:
@@ -114,7 +115,10 @@ def _index_part(part: Any) -> Any:
 
 
 def _only_integer(part: Any) -> list[Any]:
+    """An integer stays. Any other part becomes a `:` for each dim that it would index."""
     if type(part) in (int, Position) or part is ...:
         return [part]
+    if part is None or type(part) is bool:
+        return []
     is_mask = getattr(part, "dtype", None) == np.bool
-    return [slice(None)] * (0 if part is None or type(part) is bool else part.ndim if is_mask else 1)
+    return [slice(None)] * (part.ndim if is_mask else 1)

@@ -92,10 +92,9 @@ class Maths(Base):
     def clamp(self, min: Any = None, max: Any = None) -> Self:
         if min is None and max is None:
             raise ValueError("clamp needs a bound: pass min, max or both.")
-        whole = self._array.dtype.kind in "iu"
-        low, high = (
-            (np.iinfo(self._array.dtype).min, np.iinfo(self._array.dtype).max) if whole else (-math.inf, math.inf)
-        )
+        low, high = -math.inf, math.inf
+        if self._array.dtype.kind in "iu":  # integers have no infinity
+            low, high = np.iinfo(self._array.dtype).min, np.iinfo(self._array.dtype).max
         return self._op(ops.clamp, low if min is None else min, high if max is None else max)
 
     clip = clamp

@@ -113,7 +113,7 @@ class Reader:
             key = node, i
         if key not in self.found:
             self.found[key] = self._untracked(origin)
-            self.found[key].variable = getattr(node.recipes and node.recipes[i], "variable", "")
+            self.found[key].variable = getattr(node.recipes and node.recipes[i], "variable_name", "")
         return self.found[key]
 
     def _untracked(self, origin: Origin) -> Box:
