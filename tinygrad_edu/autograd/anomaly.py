@@ -92,8 +92,12 @@ def _numbers(value: Any) -> Array:
 
 def worst(value: Any) -> str:
     """The worst that a tensor or an array holds: "NaN", "inf", or "" if all is finite."""
-    numbers = _numbers(value)
-    if numbers.dtype.kind != "f" or math.isfinite(np.vdot(numbers, numbers)):  # the quickest way to see them all
+    numbers = value if type(value) is np.ndarray else array_of(value)
+    if type(numbers) is np.ndarray:  # a sum of squares is the quickest way to see them all
+        is_finite = numbers.dtype.kind != "f" or math.isfinite(np.vdot(numbers, numbers))
+    else:
+        is_finite = not isinstance(numbers, float | np.floating) or math.isfinite(numbers)
+    if is_finite:
         return ""
     return "NaN" if np.isnan(numbers).any() else "inf" if np.isinf(numbers).any() else ""
 
