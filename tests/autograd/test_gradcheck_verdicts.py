@@ -158,6 +158,17 @@ def test_float32_inputs_closures_and_buffers_are_no_obstacle():
     assert check(func, x, op(np.exp, np.exp, 1.0001)).op == "mine"
 
 
+@pytest.mark.parametrize("weight", [0.01, 0.5, 3])
+@pytest.mark.parametrize("function, slope", [(np.sin, np.cos), (np.exp, np.exp), (np.square, lambda x: 2 * x)])
+def test_float32_inside_an_op_is_not_condemned_but_a_wrong_rule_for_it_is(function, slope, weight):
+    def mixed(factor):
+        return op(lambda x: np.float32(function(x)) + weight * x * x, lambda x: slope(x) + 2 * weight * x, factor)
+
+    for x in np.random.default_rng(0).normal(size=(4, 8)):
+        assert check(mixed(1), leaf(x)).verdict != "failed"
+        assert check(mixed(1.05), leaf(x)).verdict == "failed"
+
+
 def test_a_cast_to_float32_is_not_condemned_but_a_wrong_rule_behind_it_is():
     assert check(lambda x: x.float().exp(), leaf([0.3, 1.1])).verdict != "failed"
     assert check(lambda x: op(np.exp, np.exp, 1.05)(x.float()), leaf([0.3, 1.1])).op == "mine"

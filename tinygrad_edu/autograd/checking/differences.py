@@ -126,6 +126,15 @@ class Probe:
         far, farther = (np.fmax(*(abs(self.change(t * self.finest)) for t in (n, -n))) for n in (1000, 2000))
         return np.where((farther <= 2.5 * far) & (far < np.inf), 32 * EPSILON * far, 0)
 
+    def _speaks_for_the_rule(self, rung: Rung, slope: Array, error: Array) -> Array:
+        """Did this step trace a smooth curve that has the rule's slope, and not the one that we measured?
+
+        Float32 inside an op stands still over a short step, which then measures the slope of everything else.
+        """
+        is_smooth = rung.misfit < SMOOTH * rung.reach
+        disputes = abs(rung.slope - slope) > rung.error + error
+        return is_smooth & disputes & self._agrees(rung.slope, rung.error)
+
     def study(self) -> Finding:
         """Go down the ladder until every slope is confirmed, or one is plainly wrong."""
         rungs: list[Rung] = []
@@ -143,6 +152,7 @@ class Probe:
                 break
         if (wrong := ~agrees).any():
             wrong &= ~(abs(self.claimed - slope) <= self._cancellation())
+            wrong &= ~np.any([self._speaks_for_the_rule(rung, slope, error) for rung in rungs], 0)
             row = int(wrong.argmax())
             evidence = row, slope[row] / self.unit, error[row] / self.unit
             return Finding("wrong", 0, *evidence) if wrong.any() else Finding("noise")
