@@ -278,6 +278,21 @@ def test_a_rule_that_misbehaves_is_a_failure_and_not_a_crash(rule, words):
     assert (report.verdict, report.op) == ("failed", "cube") and words in str(report)
 
 
+def test_a_functions_wrong_rule_is_named_by_its_argument():
+    class Product(tg.autograd.Function):
+        @staticmethod
+        def forward(ctx, factor, x, weight):
+            ctx.save_for_backward(weight)
+            return x * weight
+
+        @staticmethod
+        def backward(ctx, grad):
+            return None, grad * ctx.saved_tensors[0], grad * ctx.saved_tensors[0]
+
+    report = failure(lambda a, b: Product.apply(1, a, b), (leaf([1.0, 2.0]), leaf([3.0, 5.0])))
+    assert "The rule of Product for weight is wrong" in str(report)
+
+
 class Square(tg.autograd.Function):
     @staticmethod
     def forward(ctx, x, how):

@@ -57,10 +57,10 @@ class Function:
     @classmethod
     def apply(cls, *args: Any) -> Any:
         report_escape("calls an autograd.Function, whose backward cannot be followed")
-        return _Call(cls, args).record(args)
+        return FunctionCall(cls, args).record(args)
 
 
-class _Call:
+class FunctionCall:
     """One call of a Function, as an op.
 
     The node's inputs are the tensor arguments and then whatever else was saved, so the engine

@@ -21,6 +21,7 @@ from ...tensor import Tensor, array_of, rebind
 from ...tensor.dtypes import float64
 from ...tensor.generator import Generator, default_generator
 from ...tensor.modes import enable_grad, mode
+from ..function import FunctionCall
 from ..nesting import entries
 
 DATA_SET = 100_000  # a tensor this large, met in a closure, is not state and is too dear to copy
@@ -103,6 +104,8 @@ def parameters_of(func: Any) -> list[inspect.Parameter]:
     """The positional parameters of a function, Module, Op or `Function.apply`, as its author wrote them."""
     skip, owner = 0, getattr(func, "__self__", None)
     if isinstance(func, Op):
+        if isinstance(call := getattr(func.forward, "__self__", None), FunctionCall):  # its inputs are the tensors
+            return [p for place, p in enumerate(parameters_of(call.function.apply)) if place in call.places]
         func, skip = func.rules if callable(func.rules) else next(filter(None, func.rules or []), None), 2  # grad, out
     elif hasattr(owner, "setup_context"):
         func, skip = owner.forward, not owner.setup_context  # type: ignore[union-attr]  # ctx
