@@ -245,3 +245,10 @@ def test_what_it_refuses():
     noisy = tg.Op("noisy", lambda x: x + np.random.rand(2) * 1e6, [lambda grad, out, x: grad])
     with pytest.raises(ValueError, match="draw random numbers"):
         tg.derive(noisy(w).sum())
+
+
+def test_float32_data_beside_float64_weights_is_not_multiplied_by_one():
+    X, Y, w = tg.randn(5, 3), tg.rand(5), tg.randn(3, dtype=tg.float64, requires_grad=True)
+    a = (X @ w).sigmoid()
+    assert "da = -Y / a / 5 " in str(tg.derive(-(Y * a.log()).mean()))
+    assert "da = Y.astype(np.float64) " in str(tg.derive((Y * a).sum()))

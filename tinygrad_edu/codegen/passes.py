@@ -120,9 +120,12 @@ def skip_idle_work(line: Line, trace: SymbolTrace) -> Line | None:
         same = second
     elif is_transpose(line) and is_transpose(first):
         same = first.args[0]
-    else:  # `rewrite` takes it only if the shape and the dtype are the same
-        is_whole = is_call(line, operator.getitem) and second is ... and line.shape
-        same = first if is_whole or is_call(line, Method("reshape"), Method("astype"), np.broadcast_to) else None
+    elif is_call(line, operator.getitem) and second is ... and line.shape:
+        same = first
+    elif is_call(line, Method("reshape"), Method("astype"), np.broadcast_to):
+        same = first  # `rewrite` takes it only if the shape and the dtype are the same
+    else:
+        return None
     return same if type(same) is Line else None
 
 

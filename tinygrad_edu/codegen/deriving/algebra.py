@@ -19,11 +19,15 @@ def _tidy(line: Line, trace: SymbolTrace) -> Line | None:
     if is_call(line, np.subtract) and is_number(line.args[0], 0):
         return run_on(trace, np.negative, line.args[1])
     simpler = skip_idle_work(line, trace)
-    if simpler is not None or not line.is_backward:
+    if not line.is_backward:
         return simpler or _as_mean(line, trace)
+    if simpler is not None:  # a float64 1 times a float32 Y does nothing but widen Y
+        only_widens = is_call(line, np.multiply) and simpler.dtype != line.dtype
+        return run_on(trace, Method("astype"), simpler, line.dtype) if only_widens else simpler
 
     draft = SymbolTrace()
-    simpler = _cancelled(line, draft) or _outwards(line, draft) or broadcast_late(line, draft)
+    simpler = _cancelled(line, draft) or _without_widening(line, draft)
+    simpler = simpler or _outwards(line, draft) or broadcast_late(line, draft)
     if simpler is None:
         return None
     for new in draft.lines:
@@ -55,6 +59,16 @@ def _cancelled(line: Line, trace: SymbolTrace) -> Line | None:
     if is_transpose(line) and _may_be_opened(a, np.matmul) and any(map(is_transpose, a.args)):
         return run_on(trace, lambda left, right: right.T @ left.T, *a.args)
     return None
+
+
+def _without_widening(line: Line, trace: SymbolTrace) -> Line | None:
+    """In Y.astype(np.float64) / a, where a is a float64, NumPy would widen Y by itself."""
+    a, b = line.pair
+    if not is_call(line, np.multiply, np.divide) or not _may_be_opened(a, Method("astype")) or type(b) is not Line:
+        return None
+    narrow = a.args[0]
+    is_idle = a.dtype == b.dtype and np.can_cast(narrow.dtype, a.dtype)
+    return run_on(trace, line.function, narrow, b) if is_idle else None
 
 
 def _outwards(line: Line, trace: SymbolTrace) -> Line | None:
