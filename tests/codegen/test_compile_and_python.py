@@ -1,6 +1,7 @@
 """Python's state is never frozen into a program: a change gets a new trace, or the plain step and one warning."""
 
 import argparse
+import collections
 import copy
 import dataclasses
 import functools
@@ -13,6 +14,7 @@ import time
 import traceback
 import tracemalloc
 import types
+import typing
 import warnings
 import weakref
 
@@ -32,6 +34,13 @@ def scaled(x):
 @dataclasses.dataclass(slots=True)
 class Slotted:
     scale: float = 1.0
+
+
+def a_model(kind=optim.SGD, **settings):
+    """A weight, its optimizer, and a function that takes one step."""
+    w = tg.zeros(3, requires_grad=True)
+    optimizer = kind([w], 0.5, **settings)
+    return w, optimizer, lambda x: (w * x).sum().backward() or optimizer.step()
 
 
 def outcome(scenario, decorator):
@@ -167,6 +176,67 @@ class Changed:
         w.scale = 1
         return lambda x: x * w * w.scale, lambda: setattr(w, "scale", 2)
 
+    def a_tensor_s_attribute_by_getattr():
+        w = tg.ones(3)
+        w.scale = 1
+        return lambda x: x * getattr(w, "scale", 1), lambda: setattr(w, "scale", 2)
+
+    def an_attribute_that_a_tensor_lacked():
+        w = tg.ones(3)
+        return lambda x: x * getattr(w, "scale", 1), lambda: setattr(w, "scale", 2)
+
+    def an_attribute_that_a_function_lacked():
+        def helper(x):
+            return x * getattr(helper, "scale", 1)
+
+        return helper, lambda: setattr(helper, "scale", 2)
+
+    def a_velocity_that_is_kept_on_its_tensor():
+        w = tg.ones(3)
+        w.velocity = tg.zeros(3)
+
+        def step(x):
+            w.velocity = 0.5 * w.velocity + x
+
+        return step, lambda: w.velocity
+
+    def a_method_of_a_named_tuple():
+        class Settings(typing.NamedTuple):
+            scale: int
+
+            def apply(self, x):
+                return x * self.scale
+
+        settings = Settings(2)
+        return lambda x: settings.apply(x), lambda: setattr(Settings, "apply", lambda self, x: -x)
+
+    def an_object_s_class():
+        layer = nn.ReLU()
+        return lambda x: layer(x), lambda: setattr(layer, "__class__", nn.Identity)
+
+    def all_of_an_object_s_attributes():
+        args = argparse.Namespace(scale=1)
+        return lambda x: x * args.scale, lambda: setattr(args, "__dict__", {"scale": 2})
+
+    def an_attribute_that_is_matched():
+        settings = Slotted()
+
+        def step(x):
+            match settings:
+                case Slotted(factor):
+                    return x * factor
+
+        return step, lambda: setattr(settings, "scale", 2.0)
+
+    def a_closure_of_a_call_that_is_a_lambda():
+        scales = [1]
+        layer = type("Layer", (), {"__call__": lambda self, x: x * scales[0]})()
+        return lambda x: layer(x), lambda: scales.insert(0, 2)
+
+    def a_deque_s_limit():
+        box = [collections.deque([tg.zeros(3)], maxlen=1)]
+        return lambda x: box[0].append(x + 1) or sum(box[0]), lambda: box.append(collections.deque(box.pop(), 2))
+
     def a_layer_s_setting():
         layer = nn.Dropout(0.1)
         return lambda x: layer(x), lambda: setattr(layer, "p", 0.8)
@@ -174,6 +244,33 @@ class Changed:
     def a_layer_that_is_added():
         net = nn.Sequential(nn.ReLU())
         return lambda x: net(x), lambda: net.append(nn.Tanh()) and None
+
+    def the_order_of_layers():
+        net = nn.Sequential({"first": nn.ReLU(), "second": nn.Softmax(0)})
+        return lambda x: net(x).round(decimals=3), lambda: setattr(net, "first", vars(net).pop("first"))
+
+    def a_layer_in_a_place_that_was_empty():
+        net = nn.Sequential(nn.ReLU())
+        net.last = None
+        return lambda x: net(x), lambda: setattr(net, "last", nn.Dropout(1))
+
+    def a_layer_in_a_list_that_was_empty():
+        net = nn.Module()
+        net.heads = []
+        return lambda x: len(list(net.parameters())), lambda: net.heads.append(nn.Linear(1, 1))
+
+    def which_tensor_is_which():
+        pair = [tg.ones(3), tg.ones(3)]
+        return lambda x: x if pair[0] is pair[1] else -x, lambda: pair.__setitem__(1, pair[0])
+
+    def a_tensor_in_a_module_s_variable():
+        state = types.ModuleType("state")
+        state.total = tg.zeros(3)
+
+        def step(x):
+            state.total = state.total + x
+
+        return step, lambda: state.total
 
     def a_forward_hook():
         net = nn.ReLU()
@@ -239,6 +336,45 @@ class Changed:
             return w.detach() * optimizer.param_groups[0]["lr"]
 
         return step, lambda: optimizer.param_groups[0].update(lr=0.25)
+
+    def gradients_that_are_kept():
+        w, kept = tg.ones(3, requires_grad=True), [None]
+
+        def step(x):
+            w.grad = None
+            (w * x).sum().backward()
+            kept[0] = w.grad
+
+        return step, lambda: kept[0].zero_() is None or w.grad.clone()
+
+    def a_rate_that_is_set_by_keyword():
+        w, optimizer, train = a_model()
+        group = optimizer.param_groups[0]
+        return lambda x: group.update(lr=0.5) or train(x), lambda: group.update(lr=0.25) or w.clone()
+
+    def a_rate_that_is_set_and_set_back():
+        w, optimizer, train = a_model()
+        group = optimizer.param_groups[0]
+
+        def step(x):
+            usual, group["lr"] = group["lr"], 0.125
+            train(x)
+            group["lr"] = usual
+
+        return step, w.clone
+
+    def a_group_that_is_read_whole():
+        _, optimizer, train = a_model()
+        schedule = optim.lr_scheduler.ExponentialLR(optimizer, 0.5)
+
+        def rate(lr, **others):
+            return lr
+
+        return lambda x: train(x) or rate(**optimizer.param_groups[0]), schedule.step
+
+    def a_count_that_is_reset():
+        w, optimizer, train = a_model(optim.Adagrad, lr_decay=1)
+        return lambda x: optimizer.state[w].update(step=0) or train(x), lambda: round(w.sum().item(), 4)
 
     def a_closure_of_an_inner_compiled_step():
         inner, change = Changed.a_closure()
@@ -315,6 +451,9 @@ class Unfollowable:
     def a_seed():
         return lambda x: tg.manual_seed(1) and tg.rand(3), nothing  # here
 
+    def a_seed_that_is_read():
+        return lambda x: x * tg.initial_seed(), lambda: tg.manual_seed(5) and None  # here
+
     def a_counter():
         count = 0
 
@@ -356,15 +495,32 @@ class Unfollowable:
     def a_new_parameter():
         return lambda x: (x + 1).requires_grad_(), nothing  # here
 
-    def gradients_that_are_kept():
-        w, kept = tg.ones(3, requires_grad=True), [None]
+    def a_container_that_is_changed_and_replaced():
+        pair = [{"h": tg.zeros(3)}, {"h": tg.ones(3)}]
 
         def step(x):
-            w.grad = None
-            (w * x).sum().backward()
-            kept[0] = w.grad  # here
+            pair[1]["h"] = pair[0]["h"] + x  # here
+            pair.reverse()
 
-        return step, lambda: kept[0].zero_() is None or w.grad.clone()
+        return step, lambda: pair[0]["h"]
+
+    def an_attribute_on_a_new_tensor():
+        def step(x):  # here
+            y = x + 1
+            y.label = "y"
+            return y
+
+        return step, lambda: step(tg.ones(1)).label
+
+    def an_optimizers_state():
+        _, optimizer, train = a_model()
+        schedule = optim.lr_scheduler.ExponentialLR(optimizer, 0.5)
+        return lambda x: train(x) or str(optimizer.state_dict()), schedule.step  # here
+
+    def a_schedules_state():
+        _, optimizer, train = a_model()
+        schedule = optim.lr_scheduler.ExponentialLR(optimizer, 0.5)
+        return lambda x: train(x) or schedule.state_dict(), schedule.step  # here
 
     def an_op_of_ones_own():
         double = tg.Op("double", lambda x: 2 * x, [lambda grad, out, x: 2 * grad])
@@ -411,6 +567,40 @@ def test_what_cannot_be_replayed_runs_plainly_with_one_warning(scenario):
     (message,) = messages
     headline, place, line, remedy = message.splitlines()
     assert headline.endswith("at ordinary speed.") and __file__ in place and line.endswith("# here") and remedy
+
+
+@pytest.mark.parametrize("owner", [tg, tg.Tensor])
+def test_a_function_of_ours_that_a_learner_replaces(owner, monkeypatch):
+    step = tg.compile(lambda x: owner.relu(x))
+    assert [step(tg.tensor(-2.0)).item() for _ in range(3)] == [0, 0, 0]
+    monkeypatch.setattr(owner, "relu", lambda x: x / 2)
+    assert step(tg.tensor(-2.0)).item() == -1
+
+
+def test_a_gradient_that_is_set_to_a_tensor_is_that_tensor():
+    w, buffer = tg.ones(3, requires_grad=True), tg.zeros(3)
+
+    @tg.compile
+    def step(x):
+        w.grad = buffer.copy_(x)
+
+    for _ in range(4):
+        w.grad = None
+        step(tg.ones(3))
+        assert w.grad is buffer
+
+
+def test_what_was_one_object_is_returned_as_one():
+    @tg.compile
+    def step(state):
+        state[0] = state[0] + 1
+        doubled = state[0] * 2
+        return state, doubled, doubled
+
+    state = [tg.zeros(3)]
+    for _ in range(4):
+        returned, first, second = step(state)
+        assert returned is state and first is second
 
 
 def test_print_prints_every_time(capsys):

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..tensor import Tensor
+from ..tensor.modes import report_escape
 from .optimizer import Optimizer
 
 
@@ -39,10 +40,12 @@ class LRScheduler:
 
     def state_dict(self) -> dict[str, Any]:
         """Its own state, and the optimizer's rates, which the user or another schedule may have changed."""
+        report_escape("reads a schedule's state")
         return {name: value for name, value in vars(self).items() if name != "optimizer"} | {"_rates": self._current()}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Take up a saved state. The saved rates are set too, unless the optimizer's were just loaded or changed."""
+        report_escape("loads a schedule's state")
         state = dict(state_dict)
         rates = state.pop("_rates", state.get("_last_lr", []))
         last_set = getattr(self, "_last_lr", [])  # a subclass with its own step() may not keep this

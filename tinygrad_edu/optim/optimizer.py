@@ -10,7 +10,7 @@ from ..ops import Array
 from ..tensor import Tensor
 from ..tensor.creation import full_like
 from ..tensor.inside import clear_grad, grad_of, memory_of, note_write
-from ..tensor.modes import Watcher, enable_grad, mode
+from ..tensor.modes import Watcher, enable_grad, mode, report_escape
 
 Group = dict[str, Any]  # some parameters, under "params", and their settings
 OPTIONAL = ("maximize", "decoupled_weight_decay")  # settings that a saved state may lack
@@ -111,6 +111,7 @@ class Optimizer:
 
     def state_dict(self) -> dict[str, Any]:
         """Settings and state, with each parameter named by its position."""
+        report_escape("reads an optimizer's state")
         number = {p: i for i, p in enumerate(self._parameters())}
         return {
             "state": {number[p]: state for p, state in self.state.items()},
@@ -119,6 +120,7 @@ class Optimizer:
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Take up saved settings and state. If they do not fit, nothing changes."""
+        report_escape("loads an optimizer's state")
         saved = copy.deepcopy(state_dict)
         groups = saved["param_groups"]
         have, want = ([len(group["params"]) for group in side] for side in (groups, self.param_groups))

@@ -27,6 +27,7 @@ class Generator:
         return self
 
     def initial_seed(self) -> int:
+        report_escape("reads the seed of the random numbers")
         return self._seed
 
     @cached_property

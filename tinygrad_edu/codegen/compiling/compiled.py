@@ -95,7 +95,8 @@ class Compiled:
                 result = program.replay(program.run, args, kwargs)
                 if result is not MISS:
                     if program is not self._programs[0]:
-                        self._programs.sort(key=lambda other: other is not program)
+                        self._programs.remove(program)
+                        self._programs.insert(0, program)
                     self._failures = 0
                     if self._credit < MOST_CREDIT:
                         self._credit += 1 / REPLAYS_PER_TRACE
@@ -131,7 +132,7 @@ class Compiled:
             after = survey()  # its reasons name the cause better than the scout's
             if self._scout.refusal is not None:
                 raise self._scout.refusal
-            untracked = as_a_replay_returns(result, after)
+            untracked = as_a_replay_returns(result, after, copies={})
             if trace.is_following:
                 self._build(trace, after, result)
         except CannotReplay as reason:

@@ -1,5 +1,6 @@
 """The tensors that a step finds around it. Their arrays are the program's inputs, and each needs a guard."""
 
+from collections import deque
 from collections.abc import Iterator
 
 from ...tensor import Tensor, state_of
@@ -27,30 +28,33 @@ def inputs_in(survey: Survey) -> list[Input]:
     return [*map(Input, tensors), *gradients]
 
 
-def guards(survey: Survey, inputs: list[Input], free: set[str], used: set[str], changed: set[str]) -> Iterator[str]:
+def guards(survey: Survey, inputs: list[Input], free: set[str], used: set[str], rebound: set[str]) -> Iterator[str]:
     """Statements that give up at the first thing that is not as it was.
 
-    The program takes the arrays in the variables that are `used`, and the replay stores into those that are `changed`.
+    The program takes the arrays in the variables that are `used`, and the tensors that are `rebound` get new ones.
     """
     for found, (place, test) in zip(survey.findings, survey.tests, strict=True):
         if place not in free:
             yield f"{found.variable} = {place}"
             yield _require(test)
 
-    # Were two dicts, or two tensors, to become one, what the step stores in the first would be in the second too.
-    for kind in {type(found.value) for found in survey.findings if found.variable in changed}:
-        ids = [f"id({found.variable})" for found in survey.first.values() if type(found.value) is kind]
-        yield _require(f"len({{{', '.join(ids)}}}) == {len(ids)}")
-
+    distinct = [x.variable for x in survey.first.values() if isinstance(x.value, dict | list | deque)]
     holders: dict[int, Input] = {}  # by id, the first tensor to have each array
     for tensor in inputs:
         x, holder = tensor.found.variable, holders.setdefault(id(tensor.array), tensor)
         if tensor.is_gradient:  # reading .grad makes a copy, so a replay does that only if it must
-            if holder is tensor and f"array_{x}" not in used and x not in changed:
+            if holder is tensor and f"array_{x}" not in used and x not in rebound:
                 continue
             yield f"{x} = {tensor.found.place}"
         yield f"array_{x}, node_{x}, grad_{x} = state_of({x})"
         yield _require(_test(tensor, holder, survey))
+        is_counted_already = tensor.is_gradient and holder is not tensor
+        if not (tensor.is_parameter or is_counted_already):  # a parameter's node tells it from all others
+            distinct.append(x)
+
+    # Were two of these to become one, `a is b` would change, and what is stored in the first would be in the second.
+    ids = ", ".join(f"id({x})" for x in distinct)
+    yield _require(f"len({{{ids}}}) == {len(distinct)}")
 
 
 def _test(tensor: Input, holder: Input, survey: Survey) -> str:

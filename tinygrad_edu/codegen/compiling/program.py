@@ -39,7 +39,7 @@ class Program:
         arguments = {line: text for line, text in trace.arguments.items() if line in used}
         assembly = Assembly(lines, list(arguments), after.constants)
 
-        tests = guards(trace.before, trace.inputs, trace.free, set(arguments.values()), results.changed)
+        tests = guards(trace.before, trace.inputs, trace.free, set(arguments.values()), results.rebound)
         rows = ["try:", *(f"    {row}" for row in tests), "except Exception:", "    return miss"]
         rows += [f"note({arguments[block]})" for block in written_blocks(lines) if block in arguments]
         rows += [f"out = program({', '.join(arguments.values())})", "if out is miss: return miss", *results.statements]

@@ -7,7 +7,7 @@ see, such as an iterator, a file or NumPy's random numbers, is refused.
 import builtins
 import functools
 import inspect
-from collections import deque
+from collections import deque, namedtuple
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from types import BuiltinFunctionType, CodeType, FunctionType, MemberDescriptorType, MethodType, SimpleNamespace
@@ -25,18 +25,27 @@ from .scouting import OUTSIDE, CannotReplay, Scout, home_of
 PLAIN = bool, int, float, complex, str, bytes, range, slice, frozenset, type(None), np.generic
 # Data may be a new object at each call, as a batch is. Anything else must be the very same object.
 DATA = Tensor, list, tuple, deque, dict, np.ndarray
+TupleField = type(vars(namedtuple("Point", "x"))["x"])  # Python gives this type no public name
 # Nothing inside these needs a guard. A Generator does change, but a program draws from it afresh.
-SEALED = *PLAIN, Generator, Op, np.dtype, np.ufunc, np.finfo, CodeType, MemberDescriptorType, type(...)
+SEALED = *PLAIN, Generator, Op, np.dtype, np.ufunc, np.finfo, CodeType, MemberDescriptorType, TupleField, type(...)
 PARTS: dict[type, list[str]] = {
     MethodType: ["__self__", "__func__"],
     functools.partial: ["func", "args", "keywords"],
     functools.cached_property: ["func"],
-    property: ["fget"],
+    property: ["fget", "fset"],
     staticmethod: ["__func__"],
     classmethod: ["__func__"],
 }
 IMPURE_BUILTINS = {"print", "input", "open", "exec", "eval", "globals", "id", "breakpoint", "__import__"}
 IMPURE_NUMPY = {"random", "load", "loadtxt", "genfromtxt", "fromfile", "memmap", "save", "savez", "savetxt"}
+OF_EVERY_TENSOR = set(dir(Tensor([0.0])))
+
+
+@dataclass
+class AttributeNames:
+    """An object's attributes. A new one could hide a base class's, and their order is that of a model's layers."""
+
+    names: tuple[str, ...]
 
 
 @dataclass
@@ -48,6 +57,7 @@ class Finding:
     label: str  # the same, as the user would write it
     line: str  # the user's line that mentions it
     variable: str = ""  # that holds it in generated code
+    held: list[int] | None = None  # its `ids_inside`, when it was found
 
     def part(self, value: Any, place: str, suffix: str = "", line: str = "") -> "Finding":
         return Finding(value, place, (self.label + suffix).lstrip("."), line or self.line)
@@ -58,6 +68,7 @@ class Reach:
 
     def __init__(self, scout: Scout, name_of: Callable[[Any], str]) -> None:
         self.scout, self.name_of = scout, name_of
+        self.kinds_of_data: set[type] = set()  # those met so far
 
     def global_variables(self) -> Iterator[Finding]:
         for (_, name), table in self.scout.globals.items():
@@ -76,10 +87,8 @@ class Reach:
         elif kind is FunctionType:
             yield from self._inside_function(found)
         elif inspect.ismodule(value) or inspect.isclass(value) or _is_native_function(value):
-            for scope in getattr(value, "__mro__", [value]):
-                if self._is_users(scope, found):
-                    yield from self._namespace(scope, found)
-        elif not issubclass(kind, SEALED):
+            yield from self._inside_class_or_module(found)
+        elif not issubclass(kind, (*SEALED, AttributeNames)):
             yield from self._inside_instance(found)
 
     def _inside_data(self, found: Finding) -> Iterator[Finding]:
@@ -92,10 +101,17 @@ class Reach:
         elif isinstance(value, list | tuple | deque):
             for i, item in enumerate(value):
                 yield found.part(item, f"{x}[{i}]", f"[{i}]")
+        if isinstance(value, deque):
+            yield found.part(value.maxlen, f"{x}.maxlen", ".maxlen")
+
         # The user may have given it attributes, or a class, of their own.
-        table = getattr(value, "__dict__", {})
-        own = {name: table[name] for name in table if name in self.scout.lines_of and not hasattr(type(value), name)}
+        own = added_attributes(value)
         yield from self._attributes(own, f"{x}.__dict__", found)
+        if self.scout.reads_any_attribute and hasattr(value, "__dict__"):  # so it matters which ones it lacks
+            yield found.part(AttributeNames(tuple(own)), f"tuple({self.name_of(added_attributes)}({x}))")
+        if type(value) not in self.kinds_of_data and _has_readable_class(value):
+            self.kinds_of_data.add(type(value))
+            yield found.part(type(value), f"type({x})")
 
     def _inside_function(self, found: Finding) -> Iterator[Finding]:
         function, code = found.value, found.value.__code__
@@ -107,10 +123,24 @@ class Reach:
             for part in "__code__", "__defaults__", "__kwdefaults__":  # a notebook's autoreload replaces the code
                 if getattr(function, part):
                     yield found.part(getattr(function, part), f"{found.variable}.{part}")
-            yield from self._attributes(vars(function), f"{found.variable}.__dict__", found)
+            yield from self._namespace(function, f"{found.variable}.__dict__", found)
 
-    def _is_users(self, thing: Any, found: Finding) -> bool:
-        """Is this module, class or native function the user's? A library's needs no guard, or else is refused."""
+    def _inside_class_or_module(self, found: Finding) -> Iterator[Finding]:
+        owner = found.value
+        scopes = owner.__mro__ if inspect.isclass(owner) else [owner]  # a class, and all its bases
+        homes = [self._home(scope, found) for scope in scopes]
+        for scope, home in zip(scopes, homes, strict=True):
+            if home == "user's":
+                place = f"vars({self.name_of(scope)})" if inspect.isclass(scope) else f"{found.variable}.__dict__"
+                yield from self._namespace(scope, place, found)
+        if "ours" in homes:  # it has no state, but a learner may add a function to it, or replace one
+            for name in ["forward", *self.scout.lines_of]:
+                item = getattr(owner, name, None) if inspect.isclass(owner) else vars(owner).get(name)
+                if type(item) is FunctionType:
+                    yield found.part(item, f"{found.variable}.{name}", f".{name}")
+
+    def _home(self, thing: Any, found: Finding) -> str:
+        """The home of a module, a class or a native function. One with a state that we cannot see is refused."""
         module = thing.__name__ if inspect.ismodule(thing) else getattr(thing, "__module__", None) or "builtins"
         home = home_of(module)
         is_impure_function = home == "pure" and getattr(thing, "__name__", "") in IMPURE_BUILTINS | IMPURE_NUMPY
@@ -119,7 +149,7 @@ class Reach:
             raise CannotReplay(f"uses {found.label}", found.line, OUTSIDE)
         if thing is np and (used := IMPURE_NUMPY & self.scout.lines_of.keys()):
             raise CannotReplay(f"uses {found.label}.{min(used)}", self.scout.lines_of[min(used)], OUTSIDE)
-        return home == "user's"
+        return home
 
     def _inside_instance(self, found: Finding) -> Iterator[Finding]:
         value, kind = found.value, type(found.value)
@@ -129,37 +159,59 @@ class Reach:
             what = f"uses {found.label}, a {kind.__name__}, which has a state of its own"
             raise CannotReplay(what, found.line, OUTSIDE)
         if hasattr(value, "__dict__"):
-            yield from self._namespace(value, found)
+            yield from self._namespace(value, f"{found.variable}.__dict__", found)
         slots = [name for table in classes for name, part in table.items() if type(part) is MemberDescriptorType]
         for name in filter(self.scout.may_read, slots):
             place = f"getattr({found.variable}, {name!r}, None)"
             yield found.part(getattr(value, name, None), place, f".{name}", self.scout.lines_of.get(name, ""))
-        if home_of(kind.__module__) == "user's":
-            yield found.part(kind, self.name_of(kind))
-        elif isinstance(value, Module):
-            yield found.part(kind.forward, f"{self.name_of(kind)}.forward")
+        if _has_readable_class(value):
+            yield found.part(kind, f"type({found.variable})")
 
-    def _namespace(self, owner: Any, found: Finding) -> Iterator[Finding]:
+    def _namespace(self, owner: Any, place: str, found: Finding) -> Iterator[Finding]:
         table = vars(owner)
-        place = self.name_of(table) if type(table) is dict else f"{self.name_of(owner)}.__dict__"
-        yield found.part(len(table), f"len({place})")  # a new attribute could hide one of a base class
+        yield found.part(AttributeNames(tuple(table)), f"tuple({place})")
         yield from self._attributes(table, place, found)
 
     def _attributes(self, table: Mapping[str, Any], place: str, found: Finding) -> Iterator[Finding]:
         for name, item in list(table.items()):
-            is_pythons_own = name.startswith(("__", "_abc_")) and type(item) is not FunctionType
-            is_mentioned = self.scout.may_read(name) and not is_pythons_own
-            if is_mentioned or (isinstance(found.value, Module) and _is_member(item)):
+            if type(item) is FunctionType:  # Python may call it without naming it, as it does __call__
+                is_used = self.scout.may_read(name) or item.__code__.co_name in self.scout.names
+            else:
+                is_pythons_own = name.startswith(("__", "_abc_"))
+                is_used = self.scout.may_read(name) and not is_pythons_own
+            if is_used or (isinstance(found.value, Module) and _may_hold_members(item)):
                 yield found.part(item, f"{place}[{name!r}]", f".{name}", self.scout.lines_of.get(name, ""))
+
+
+def added_attributes(data: Any) -> dict[str, Any]:
+    """What the user has attached to a tensor or a container, as in `w.velocity = v`."""
+    built_in = OF_EVERY_TENSOR if isinstance(data, Tensor) else ()
+    return {name: item for name, item in getattr(data, "__dict__", {}).items() if name not in built_in}
+
+
+def ids_inside(data: Any) -> list[int]:
+    """Which objects a tensor or a container holds just now."""
+    items = list(added_attributes(data).values())
+    if isinstance(data, dict):
+        items += [*data.keys(), *data.values()]
+    elif isinstance(data, list | deque):
+        items += data
+    return [id(item) for item in items]
+
+
+def _has_readable_class(value: Any) -> bool:
+    return home_of(type(value).__module__) in ("user's", "ours")
 
 
 def _is_native_function(value: Any) -> bool:
     return inspect.isroutine(value) and home_of(type(value).__module__) in ("pure", "impure")
 
 
-def _is_member(item: Any) -> bool:
-    """A model finds its layers and tensors without naming them, as in `parameters()`."""
-    return any(members_in("", item, set())) if isinstance(item, BOXES) else isinstance(item, Module | Tensor)
+def _may_hold_members(item: Any) -> bool:
+    """A model finds its layers and tensors without naming them, as in `parameters()`. An empty place may get one."""
+    if isinstance(item, BOXES):
+        return not item or any(members_in("", item, set()))
+    return item is None or isinstance(item, Module | Tensor)
 
 
 def _contents(cell: Any) -> Any:

@@ -153,11 +153,12 @@ class StepTrace(SymbolTrace, Watcher):
         return True
 
     def fetch(self, function: Callable[..., Any], table: dict[str, Any], key: str) -> Any:
-        found = self.before.first.get(id(table))
-        if not self.is_following or found is None:
+        """A program fetches the number afresh, unless the user's code may read or set it too. Then it is guarded."""
+        found, scout = self.before.first.get(id(table)), self.before.scout
+        is_in_users_hands = key in scout.strings or (key == "lr" and "param_groups" in scout.lines_of)
+        if not self.is_following or found is None or is_in_users_hands:
             return function(table, key)
-        if key not in self.before.scout.strings:  # else the user's code may read it too
-            self.free.add(f"{found.variable}[{self.before.name_of(key)}]")
+        self.free.add(f"{found.variable}[{self.before.name_of(key)}]")
         number = self.call(function, self.argument(table, "settings", found.variable), key)
         number.line.is_effect = True
         return number

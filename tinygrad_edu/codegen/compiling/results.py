@@ -1,14 +1,15 @@
 """Where a step leaves its results: in `.grad`, in `.data`, in variables, and in what it returns."""
 
+import re
 from typing import Any
 
 import numpy as np
 
-from ...tensor import Tensor, grad_of, history, node_of, state_of
+from ...tensor import Tensor, history, node_of, state_of
 from ...tensor.modes import no_grad
-from ..lines import Line, swap
+from ..lines import Line
 from .inputs import Input
-from .reach import DATA, PLAIN, Finding
+from .reach import DATA, PLAIN, Finding, added_attributes, ids_inside
 from .recording import StepTrace
 from .scouting import CannotReplay
 from .survey import Survey
@@ -22,13 +23,16 @@ class Results:
         self.lines: list[Line] = []
         self.statements: list[str] = []
         self.kept: set[Line] = set()  # the blocks of memory that stay in tensors other than those returned
-        self.changed: set[str] = set()  # the variables of the tensors and containers that they store into
+        self.rebound: set[str] = set()  # the variables of the tensors that get new arrays
         # By id, the variable for each object that the replay has at hand.
         self.variables = {key: found.variable for key, found in trace.before.first.items()}
 
         for tensor in trace.inputs:
             self._change(tensor)
         self._replace_data(after)
+        # A new gradient is in no survey. If the step returns it, the caller gets a copy.
+        surveyed = trace.before.first.keys() | after.first.keys()
+        self.variables = {key: variable for key, variable in self.variables.items() if key in surveyed}
         self.statements.append(f"return {self._rebuilt(returned, Finding(returned, '', '', after.line))}")
 
     def _output(self, array: Any) -> str:
@@ -56,13 +60,12 @@ class Results:
             raise CannotReplay(f"changes whether {found.label} is tracked", found.line, "Do that outside the step.")
         if array is not old.array or was_detached:
             numbers = f"array_{x}" if array is old.array else self._kept(array, found)
-            if not old.is_parameter:  # which its node tells from all others
-                self.changed.add(x)
+            self.rebound.add(x)
             self.statements.append(f"rebind({x}, {numbers}, {'None' if was_detached else f'node_{x}'})")
         if grad is not old.grad:
-            self.statements.append(f"set_grad({x}, {'None' if grad is None else self._output(grad_of(found.value))})")
-            if isinstance(grad, Tensor):  # the step has read it, and so may have kept it elsewhere too
-                self.kept.add(self.lines[-1].block)
+            is_bare_array = grad is not None and not isinstance(grad, Tensor)  # as it is until .grad is first read
+            gradient = self._output(grad) if is_bare_array else self._rebuilt(grad, found.part(grad, "grad", ".grad"))
+            self.statements.append(f"set_grad({x}, {gradient})")
 
     def _replace_data(self, after: Survey) -> None:
         """Put new tensors where the step put them, as in `self.state = h.detach()`."""
@@ -70,13 +73,14 @@ class Results:
         for old, new in zip(self.trace.before.findings, after.findings, strict=True):
             if old.value is new.value or not issubclass(type(old.value), DATA):
                 continue
+            if ids_inside(old.value) != old.held:
+                raise CannotReplay(f"both changes and replaces {old.label}", old.line, "Do only one of the two.")
             replaced.add(new.variable)
-            container = new.place.partition("[")[0]
+            container = re.split(r"[.\[]", new.place)[0]  # the x5 of x5[0], or of x5.__dict__["h"]
             if container in replaced:  # it comes with that
                 continue
-            if "__dict__" in new.place or "(" in new.place:  # such a place cannot be assigned to
+            if "(" in new.place:  # such a place, as in vars(Net)["h"], cannot be assigned to
                 raise CannotReplay(f"changes {new.label}", new.line, "Return the new value instead.")
-            self.changed.add(container)
             self.statements.append(f"{new.place} = {self._rebuilt(new.value, new)}")
 
     def _rebuilt(self, value: Any, where: Finding) -> str:
@@ -85,6 +89,8 @@ class Results:
             return self.trace.before.name_of(value)
         if id(value) in self.variables:
             return self.variables[id(value)]
+        if type(value) is Tensor and added_attributes(value):
+            raise CannotReplay("gives a new tensor an attribute", where.line, "Keep that in a variable of its own.")
         if type(value) is Tensor and not where.place:
             text = f"wrap({self._output(state_of(value)[0])})"
         elif type(value) is Tensor and node_of(value) is None:
@@ -106,17 +112,28 @@ class Results:
         return f"({variable} := {text})"
 
 
-def as_a_replay_returns(returned: Any, after: Survey) -> Any:
-    """A replay has no graph, and what it returns owns its memory. A traced call is made to look the same."""
+def as_a_replay_returns(value: Any, after: Survey, copies: dict[int, Any]) -> Any:
+    """A replay has no graph, and what it returns owns its memory. A traced call is made to look the same.
 
-    def replacement(tensor: Tensor) -> Tensor:
-        if id(tensor) in after.first:  # it was there before the step, or the step has kept it
-            return tensor
-        node = node_of(tensor)
-        if node is not None and not any(earlier.spent for earlier in history([node])):
-            remedy = "Compile a whole step, with its backward(), or call it under no_grad."
-            raise CannotReplay("returns a tensor that backward() could still reach", after.line, remedy)
-        return tensor.clone()
+    `copies` has those made so far, by id, so that a tensor which is returned twice is still one tensor.
+    """
+    if id(value) in after.first:  # it was there before the step, or the step has kept it
+        return value
+    if type(value) in (list, tuple):
+        return type(value)(as_a_replay_returns(item, after, copies) for item in value)
+    if type(value) is dict:
+        return {key: as_a_replay_returns(item, after, copies) for key, item in value.items()}
+    if isinstance(value, Tensor) and id(value) not in copies:
+        copies[id(value)] = _untracked_copy(value, after.line)
+    return copies.get(id(value), value)
 
+
+def _untracked_copy(tensor: Tensor, line: str) -> Tensor:
+    node = node_of(tensor)
+    if node is not None and not any(earlier.spent for earlier in history([node])):
+        remedy = "Compile a whole step, with its backward(), or call it under no_grad."
+        raise CannotReplay("returns a tensor that backward() could still reach", line, remedy)
     with no_grad():
-        return swap(Tensor, replacement, returned)
+        copy = tensor.clone()
+    vars(copy).update(added_attributes(tensor))
+    return copy

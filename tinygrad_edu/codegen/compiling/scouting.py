@@ -8,6 +8,7 @@ from types import CodeType, FrameType
 from typing import Any
 
 from ...tensor.errors import PACKAGE, quote
+from ..lines import find
 
 # What these do depends only on their arguments. The rest of the standard library has clocks, files and dice.
 PURE = {
@@ -16,6 +17,7 @@ PURE = {
 }  # fmt: skip
 IMPURE_PARTS = {"checkpoint", "datasets", "diagnosis", "text", "utils", "viz"}  # of this package
 STANDARD_LIBRARY = os.path.dirname(os.__file__), sys.base_prefix, "<frozen"
+# With one of these, code can get at an attribute without naming it.
 ANY_ATTRIBUTE = {"getattr", "hasattr", "setattr", "vars", "__dict__", "attrgetter", "asdict", "astuple", "replace"}
 OUTSIDE = "Do that outside the step, and pass any result in as a tensor. tg.rand and its kin do work inside."
 
@@ -47,7 +49,8 @@ class Scout:
     def __init__(self) -> None:
         self.names: set[str] = {"__wrapped__"}  # that any code which ran has mentioned, this package's included
         self.lines_of: dict[str, str] = {}  # for each that the user's code has mentioned, the first line to do so
-        self.strings: set[str] = set()  # in the user's code
+        self.strings: set[str] = set()  # in the user's code, where the `lr` of f(lr=0.1) is one too
+        self.reads_any_attribute = False
         self.globals: dict[tuple[int, str], dict[str, Any]] = {}  # for each that was used, the table that holds it
         self.refusal: CannotReplay | None = None
         self.has_watched = False
@@ -55,7 +58,7 @@ class Scout:
         self._away = False  # in an import, a warning or the like
 
     def may_read(self, attribute: str) -> bool:
-        return attribute in self.names or any(name in self.lines_of for name in ANY_ATTRIBUTE)
+        return attribute in self.names or self.reads_any_attribute
 
     def watch(self, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
         """Call a function, with Python telling us of each call and line, as it would tell a debugger."""
@@ -84,7 +87,7 @@ class Scout:
             return self._on_the_way_back
         self._seen[id(code)] = code
         if home == "ours" and ".codegen" not in module:
-            self.names.update(code.co_names, code.co_freevars, _strings(code.co_consts))
+            self.names.update(code.co_names, code.co_freevars, find(str, code.co_consts))
         return None
 
     def _on_the_way_back(self, frame: FrameType, event: str, arg: Any) -> Any:
@@ -108,10 +111,13 @@ class Scout:
 
     def _note(self, step: dis.Instruction, frame: FrameType) -> None:
         if step.opcode in dis.hasconst:
-            self.strings.update(_strings([step.argval]))
+            self.strings.update(find(str, [frame.f_code.co_consts[step.arg or 0]]))
+        elif step.opname == "MATCH_CLASS":  # as in `case Point(x, y):`
+            self.reads_any_attribute = True
         elif step.opcode in dis.hasname or step.argval in frame.f_code.co_freevars:
             name = step.argval
             self.names.add(name)
+            self.reads_any_attribute |= name in ANY_ATTRIBUTE
             self.lines_of.setdefault(name, quote(frame.f_code, frame.f_lineno))
             if step.opname == "IMPORT_NAME":
                 self.globals[id(sys.modules), name] = sys.modules
@@ -127,7 +133,3 @@ def unwatched(function: Callable[..., Any], *args: Any) -> Any:
         return function(*args)
     finally:
         sys.settrace(watcher)
-
-
-def _strings(constants: Any) -> list[str]:
-    return [constant for constant in constants if type(constant) is str]

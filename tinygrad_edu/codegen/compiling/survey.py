@@ -13,7 +13,7 @@ import numpy as np
 from ...tensor import Tensor
 from ...tensor.dtypes import get_default_dtype
 from ...tensor.modes import mode
-from .reach import DATA, PLAIN, Finding, Reach
+from .reach import DATA, PLAIN, AttributeNames, Finding, Reach, ids_inside
 from .scouting import CannotReplay, Scout
 
 MOST_FINDINGS = 20_000
@@ -51,7 +51,10 @@ class Survey:
         todo += [Finding(function, self.name_of(function), "", line), *reach.global_variables()]
         while todo:
             found = todo.popleft()
-            found.variable, found.label = f"x{len(self.findings)}", labels.get(found.label, found.label)
+            found.variable = f"x{len(self.findings)}"
+            found.label = labels.get(found.label, found.label)
+            if issubclass(type(found.value), DATA):
+                found.held = ids_inside(found.value)
             if self.first.setdefault(id(found.value), found) is found:
                 todo += reach.inside(found)
             self.findings.append(found)
@@ -65,6 +68,8 @@ class Survey:
         is_same_type = f"type({x}) is {self.name_of(kind)}"
         if issubclass(kind, PLAIN):  # to ==, 1 is 1.0 and a NaN is not itself
             return f"{x} is {self.name_of(value)} or {is_same_type} and repr({x}) == {repr(value)!r}"
+        if kind is AttributeNames:
+            return f"{x} == {value.names!r}"
         if not issubclass(kind, DATA):
             return f"{x} is {self.name_of(value)}"
         if self.first[id(value)] is not found:
