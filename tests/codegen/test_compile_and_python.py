@@ -162,6 +162,11 @@ class Changed:
         scales = [1]
         return functools.partial(lambda scales, x: x * sum(scales), scales), lambda: scales.append(1)
 
+    def a_method_of_a_dict_that_was_empty():
+        scales = {}
+        look_up = scales.get
+        return lambda x: x * look_up("x", 1), lambda: scales.update(x=2)
+
     def a_numpy_array():
         scales = np.ones(3)
         return lambda x: x * scales + scales.sum(), lambda: scales.fill(2)

@@ -25,7 +25,8 @@ class Assembly:
     """`source` defines `program`, which takes the `inputs` and returns what the last line names."""
 
     def __init__(self, lines: list[Line], inputs: list[Line], constants: Constants) -> None:
-        self.constants, self.functions = constants, dict[str, Any]()
+        self.constants = constants
+        self.functions: dict[str, Any] = {}  # those that the source calls by their own names
         self.speller = Speller(self._name_of)
         self.names = Names(["program", "miss", "mode"])
         self.setup: list[str] = []
@@ -41,7 +42,7 @@ class Assembly:
         parameters = [self.names.claim(f"{x.name}_in" if OURS.fullmatch(x.name) else x.name) for x in inputs]
         self.speller.texts |= {line: (name, ATOM) for line, name in zip(inputs, parameters, strict=True)}
         last_use = {x: line for line in lines for operand in line.operands for x in (operand, operand.block)}
-        dying = defaultdict(list)
+        dying = defaultdict(list)  # for each line, the values that no later line needs
         for value, line in last_use.items():
             dying[line].append(value)
         for number, line in enumerate(lines[:-1]):
@@ -69,7 +70,8 @@ class Assembly:
         is_fixed_view = line.is_view and self.fixed.issuperset(line.operands)
         if line.is_pure and line.block not in self.results and (is_constant or is_fixed_view):
             self.fixed.add(line)
-            self.unchanging.update([line] if is_constant else [])
+            if is_constant:
+                self.unchanging.add(line)
             self.setup.append(f"{name} = {self.speller.expression(line.function, line.args, line.kwargs)[0]}")
         elif line.writes is not None:
             self.body.append(self._into(line.writes, line) if _takes_out(line) else self.speller.write(line))
@@ -81,9 +83,10 @@ class Assembly:
                 self._release([x for x in dying if x in alike])
             self.speller.texts[line] = self._buffer(line, name), ATOM
             self.body.append(self._into(line, line))
+        elif line in self.written and not line.shape:  # a NumPy scalar cannot be written to
+            self.body.append(f"{name} = np.array({self._expression(line)})")
         else:
-            needs_memory = line in self.written and not line.shape  # a NumPy scalar cannot be written to
-            self.body.append(f"{name} = " + ("np.array({})" if needs_memory else "{}").format(self._expression(line)))
+            self.body.append(f"{name} = {self._expression(line)}")
         self._release(dying)
         if large := [x for x in dying if x.function and x not in self.fixed and x.nbytes > LARGE]:
             self.body.append(f"del {', '.join(map(self.speller.value, large))}")
@@ -95,7 +98,8 @@ class Assembly:
             self.setup.append(f"memory{name[1:]} = np.empty({line.nbytes}, np.uint8)")
         memory = self.buffers[line] = self.spare[line.nbytes].pop()
         view = f"np.ndarray({line.shape}, {self.speller.value(line.dtype)}, {memory}, 0, {line.strides})"
-        if self.views.setdefault(view, name) is name:
+        if view not in self.views:
+            self.views[view] = name
             self.setup.append(f"{name} = {view}")
         self.fixed.add(line)
         return self.views[view]

@@ -41,7 +41,8 @@ def guards(survey: Survey, inputs: list[Input], free: set[str], used: set[str], 
     distinct = [x.variable for x in survey.first.values() if isinstance(x.value, dict | list | deque)]
     holders: dict[int, Input] = {}  # by id, the first tensor to have each array
     for tensor in inputs:
-        x, holder = tensor.found.variable, holders.setdefault(id(tensor.array), tensor)
+        x = tensor.found.variable
+        holder = holders.setdefault(id(tensor.array), tensor)
         if tensor.is_gradient:  # reading .grad makes a copy, so a replay does that only if it must
             if holder is tensor and f"array_{x}" not in used and x not in rebound:
                 continue

@@ -31,7 +31,9 @@ class Program:
             if write_log.changed_since(trace.started, found.value):
                 raise CannotReplay(f"writes to the NumPy array {found.label}", found.line, "Use only its tensor.")
         results = Results(trace, after, returned)
-        lines = [*sorted(trace.lines, key=lambda line: line not in trace.early), ending(*results.lines)]
+        early = [line for line in trace.lines if line in trace.early]  # so that a miss comes before any change
+        late = [line for line in trace.lines if line not in trace.early]
+        lines = [*early, *late, ending(*results.lines)]
         for tuning_pass in PASSES.values():
             lines = tuning_pass(lines)
 

@@ -72,13 +72,13 @@ class Reach:
 
     def global_variables(self) -> Iterator[Finding]:
         for (_, name), table in self.scout.globals.items():
-            built_in = vars(builtins).get(name)
+            built_in = vars(builtins).get(name)  # such as `sum`, which a new global would hide
             look_up = f"[{name!r}]" if name in table else f".get({name!r}, {self.name_of(built_in)})"
             yield Finding(table.get(name, built_in), self.name_of(table) + look_up, name, self.scout.lines_of[name])
 
     def inside(self, found: Finding) -> Iterator[Finding]:
         value, kind = found.value, type(found.value)
-        is_bound_method = kind is BuiltinFunctionType and not inspect.ismodule(value.__self__ or builtins)
+        is_bound_method = kind is BuiltinFunctionType and _belongs_to_an_object(value)
         if issubclass(kind, DATA):
             yield from self._inside_data(found)
         elif kind in PARTS or is_bound_method:
@@ -197,6 +197,11 @@ def ids_inside(data: Any) -> list[int]:
     elif isinstance(data, list | deque):
         items += data
     return [id(item) for item in items]
+
+
+def _belongs_to_an_object(function: BuiltinFunctionType) -> bool:
+    """As `losses.append` does, and `math.sqrt` does not."""
+    return function.__self__ is not None and not inspect.ismodule(function.__self__)
 
 
 def _has_readable_class(value: Any) -> bool:

@@ -18,6 +18,7 @@ from .scouting import CannotReplay, unwatched
 from .survey import Survey
 
 IN_TENSORS = "Do that outside the step, which should take and return tensors. For an `if` on a tensor, use tg.where."
+LONGEST_CONDITION = 20  # lines
 
 
 class StepTrace(SymbolTrace, Watcher):
@@ -50,14 +51,17 @@ class StepTrace(SymbolTrace, Watcher):
     # From arrays to symbols, and back
 
     def line_of(self, array: Any) -> Line | None:
-        reference, line = self.known.get(id(array), (lambda: None, None))
-        return line if reference() is array else None
+        if id(array) not in self.known:
+            return None
+        reference, line = self.known[id(array)]
+        return line if reference() is array else None  # a new array may have been given a dead one's id
 
     def follow(self, array: Any) -> Any:
         if not self.is_following:
             return array
         line = self.line_of(array)
-        if line is None or (self._is_constant(line) and line.args[0].tobytes() != array.tobytes()):
+        is_stale = line is not None and self._is_constant(line) and line.args[0].tobytes() != array.tobytes()
+        if line is None or is_stale:
             source = self.line_of(owner(array))
             if source is not None and not self._is_constant(source):
                 self.refuse("views a tensor in a way that cannot be followed")
@@ -86,7 +90,8 @@ class StepTrace(SymbolTrace, Watcher):
 
     def note(self, function: Any, args: Any, kwargs: dict[str, Any], result: Any) -> Any:
         symbol = super().note(function, args, kwargs, result)
-        if type(symbol) is list or (type(result) is np.ndarray and not symbol.line.is_view):
+        could_hide_a_view = type(symbol) is list or (type(result) is np.ndarray and not symbol.line.is_view)
+        if could_hide_a_view:
             theirs = {id(owner(x.numbers)) for x in find(Symbol, args) if type(x.numbers) is np.ndarray}
             if any(id(owner(x)) in theirs for x in find(np.ndarray, [result])):
                 self.escapes += 1  # its buffer would be used again while this view still needed it
@@ -143,8 +148,8 @@ class StepTrace(SymbolTrace, Watcher):
             return True
         symbol = self.follow(array)
         needed = [symbol.line]
-        for line in needed:
-            if line.is_effect or line.block in self.written or len(needed) > 20:
+        for line in needed:  # this loop also visits the lines that it appends
+            if line.is_effect or line.block in self.written or len(needed) > LONGEST_CONDITION:
                 return False
             needed += line.operands
         condition = self.note(test, (symbol, *args), {}, None).line

@@ -28,7 +28,8 @@ class CannotReplay(Exception):
 
 def home_of(module: str, path: str | None = None) -> str:
     """Whose module is this: "ours", "pure", "impure" or the "user's"? Its path counts, as a script may be queue.py."""
-    top, part, *_ = f"{module}.".split(".")
+    top, _, rest = module.partition(".")
+    part = rest.partition(".")[0]  # of numpy.random.mtrand, the top is numpy and the part is random
     path = path or getattr(sys.modules.get(module), "__file__", None) or "<frozen>"
     if top == "tinygrad_edu" and path.startswith((PACKAGE, "<frozen")):
         return "impure" if part in IMPURE_PARTS else "ours"
@@ -54,7 +55,7 @@ class Scout:
         self.globals: dict[tuple[int, str], dict[str, Any]] = {}  # for each that was used, the table that holds it
         self.refusal: CannotReplay | None = None
         self.has_watched = False
-        self._seen: dict[Any, CodeType] = {}
+        self._seen: dict[Any, CodeType] = {}  # a library's functions by id, and the user's lines by (id, number)
         self._away = False  # in an import, a warning or the like
 
     def may_read(self, attribute: str) -> bool:
@@ -71,6 +72,7 @@ class Scout:
             sys.settrace(debugger)
 
     def _on_call(self, frame: Any, event: str, arg: Any) -> Any:
+        """Python calls this as a function starts. What it returns, if anything, is called at each line there."""
         code = frame.f_code
         if id(code) in self._seen or self._away:
             return None
@@ -104,7 +106,8 @@ class Scout:
                     self._note(step, frame)
             # Both `try` and `with` have a handler for errors. A replay has neither, but `with` lets errors through.
             kinds = [step.opname for step in steps]
-            if kinds.count("PUSH_EXC_INFO") > kinds.count("WITH_EXCEPT_START") or "suppress" in code.co_names:
+            has_try = kinds.count("PUSH_EXC_INFO") > kinds.count("WITH_EXCEPT_START")
+            if has_try or "suppress" in code.co_names:
                 remedy = "Put the `try` around the call of the step."
                 self.refusal = self.refusal or CannotReplay("may catch an error", quote(code, number), remedy)
         return self._on_line

@@ -5,7 +5,7 @@ tests still holds, and only if the step itself leaves them all as they were.
 """
 
 from collections import deque
-from types import FunctionType
+from inspect import isfunction
 from typing import Any
 
 import numpy as np
@@ -43,8 +43,8 @@ class Survey:
         self.first: dict[int, Finding] = {}  # by id, where each value was first found
 
         reach = Reach(scout, constants.name_of)
-        code = function.__code__ if type(function) is FunctionType else None
-        labels = {f"args[{i}]": name for i, name in enumerate(code.co_varnames[: code.co_argcount] if code else ())}
+        parameters = function.__code__.co_varnames[: function.__code__.co_argcount] if isfunction(function) else ()
+        labels = {f"args[{i}]": name for i, name in enumerate(parameters)}  # a warning says X, and not args[0]
         todo = deque([Finding(args, "args", "args", line), Finding(kwargs, "kwargs", "kwargs", line)])
         todo.append(Finding(mode.recording, "mode.recording", "whether ops are recorded", line))
         todo.append(Finding(get_default_dtype(), "get_default_dtype()", "the default dtype", line))
@@ -55,7 +55,8 @@ class Survey:
             found.label = labels.get(found.label, found.label)
             if issubclass(type(found.value), DATA):
                 found.held = ids_inside(found.value)
-            if self.first.setdefault(id(found.value), found) is found:
+            if id(found.value) not in self.first:
+                self.first[id(found.value)] = found
                 todo += reach.inside(found)
             self.findings.append(found)
             self.tests.append((found.place, self._test(found)))
@@ -91,6 +92,7 @@ class Survey:
     def first_change(self, earlier: list[tuple[str, str]], free: set[str]) -> Finding | None:
         """Where this parts from the tests of an earlier survey. The places that are `free` may hold any number."""
         for found, now, then in zip(self.findings, self.tests, earlier, strict=False):
-            if now != then and not (found.place == then[0] and found.place in free):
+            is_free = found.place in free and found.place == then[0]
+            if now != then and not is_free:
                 return found
         return None if len(self.tests) == len(earlier) else self.findings[-1]

@@ -23,7 +23,8 @@ def stack_products(lines: list[Line]) -> list[Line]:
     written = written_blocks(lines)
     era, writes = {}, 0  # a line may move only as far as the next write to an input
     for line in lines:
-        writes += line.writes is not None and line.writes.block.function is None
+        if line.writes is not None and line.writes.block.function is None:
+            writes += 1
         era[line] = writes
 
     def can_wait(term: Any, total: Line) -> bool:

@@ -1,6 +1,5 @@
 """Laying a whole program out for a reader: the preamble, the two passes with their comments, and the results."""
 
-import math
 import re
 
 from ..lines import Line
@@ -48,6 +47,6 @@ def handout(lines: list[Line], arguments: list[Line]) -> tuple[str, dict[Line, s
 
 
 def _comment(line: Line) -> str:
-    shape = str(line.shape) if math.prod(line.shape) != 1 or line.shape else ""
+    shape = str(line.shape) if line.shape else ""
     note = re.sub(r"[^\w ]+", "_", line.note)
     return ": ".join(filter(None, [shape, note]))
