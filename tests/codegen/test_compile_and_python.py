@@ -167,6 +167,10 @@ class Changed:
         look_up = scales.get
         return lambda x: x * look_up("x", 1), lambda: scales.update(x=2)
 
+    def a_mapping_from_the_standard_library():
+        settings = collections.ChainMap({}, {"scale": 1})
+        return lambda x: x * settings["scale"], lambda: settings.update(scale=2)
+
     def a_numpy_array():
         scales = np.ones(3)
         return lambda x: x * scales + scales.sum(), lambda: scales.fill(2)

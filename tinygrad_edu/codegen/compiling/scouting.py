@@ -88,7 +88,8 @@ class Scout:
             self._away = True
             return self._on_the_way_back
         self._seen[id(code)] = code
-        if home == "ours" and ".codegen" not in module:
+        sees_only_arrays = module.startswith(("numpy", "tinygrad_edu.codegen"))
+        if not sees_only_arrays:
             self.names.update(code.co_names, code.co_freevars, find(str, code.co_consts))
         return None
 
