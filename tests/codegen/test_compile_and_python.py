@@ -171,6 +171,18 @@ class Changed:
         settings = collections.ChainMap({}, {"scale": 1})
         return lambda x: x * settings["scale"], lambda: settings.update(scale=2)
 
+    def a_partial_method():
+        scales = [1]
+
+        class Layer:
+            def scaled(self, scales, x):
+                return x * scales[0]
+
+            apply = functools.partialmethod(scaled, scales)
+
+        layer = Layer()
+        return lambda x: layer.apply(x), lambda: scales.insert(0, 2)
+
     def a_numpy_array():
         scales = np.ones(3)
         return lambda x: x * scales + scales.sum(), lambda: scales.fill(2)

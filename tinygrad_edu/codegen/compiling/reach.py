@@ -209,7 +209,9 @@ def _has_readable_class(value: Any) -> bool:
 
 
 def _is_native_function(value: Any) -> bool:
-    return inspect.isroutine(value) and home_of(type(value).__module__) in ("pure", "impure")
+    """Is it a function that is written in C? To `inspect`, any object with a __get__ is a routine too."""
+    is_written_in_python = inspect.isfunction(getattr(type(value), "__get__", None))
+    return inspect.isroutine(value) and not is_written_in_python and not _has_readable_class(value)
 
 
 def _may_hold_members(item: Any) -> bool:
