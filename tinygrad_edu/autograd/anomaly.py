@@ -73,7 +73,8 @@ class AnomalyWatcher(Watcher):
             finally:
                 self.in_backward = outer
             for i, share in shares:
-                if node.op and (made := worst(share.values if type(share) in (ops.Patch, ops.Hole) else share)):
+                made = worst(share.values if type(share) in (ops.Patch, ops.Hole) else share)
+                if made and node.op:
                     what = f"{node.op.name} made {made} in the backward pass, in the gradient of its input {i}"
                     self.alarm(what, node.line or "  a line that ran before detect_anomaly began", node.op, values[1:])
             return shares
@@ -99,7 +100,9 @@ def worst(value: Any) -> str:
         is_finite = not isinstance(numbers, float | np.floating) or math.isfinite(numbers)
     if is_finite:
         return ""
-    return "NaN" if np.isnan(numbers).any() else "inf" if np.isinf(numbers).any() else ""
+    if np.isnan(numbers).any():
+        return "NaN"
+    return "inf" if np.isinf(numbers).any() else ""
 
 
 REMEDIES = {

@@ -20,7 +20,8 @@ ON_PAIRS = {ops.exp, ops.sigmoid, ops.softplus, ops.relu, ops.clamp, ops.maximum
 
 def broadcast(op: ops.Op, inputs: Sequence[Any], result: Any) -> Finding | None:
     """A column met a row. It counts only if the square is then summed up whole, as in a loss or an accuracy."""
-    if op in (ops.sub, ops.mul, ops.equal, ops.not_equal) and result.ndim == 2 and (n := len(result)) > 1:
+    pairs_them_up = op in (ops.sub, ops.mul, ops.equal, ops.not_equal)
+    if pairs_them_up and result.ndim == 2 and (n := len(result)) > 1:
         a, b = map(array_of, inputs)
         if {np.shape(a), np.shape(b)} == {(n, 1), (n,)} and not np.may_share_memory(a, b):  # x[:, None] - x is meant
             evidence = f"Shapes {a.shape} and {b.shape} made {(n, n)}: every prediction met every target."
@@ -48,7 +49,9 @@ def softmax_over_the_batch(node: Any) -> Finding | None:
 def noisy_layer(op: ops.Op) -> str:
     """If this op belongs to dropout or batch norm in training mode, which of them."""
     is_batch_norm = mode.call and issubclass(mode.call[1], BatchNorm) and mode.call[0]().training
-    return "Batch norm" if is_batch_norm else "Dropout" if op is ops.draw_dropout else ""
+    if is_batch_norm:
+        return "Batch norm"
+    return "Dropout" if op is ops.draw_dropout else ""
 
 
 def scored_in_training_mode(layer: str, op: ops.Op, inputs: Sequence[Any], result: Any) -> Finding | None:

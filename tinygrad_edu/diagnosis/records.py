@@ -185,7 +185,8 @@ def chance(nodes: list[Any]) -> float:
             return math.log(node.values[1].shape[node.options.get("dims", [1])[0]] or 1)
         if node.op in (ops.mean_bce_with_logits, ops.bce_with_logits, ops.bce):
             return math.log(2)
-        if node.op is ops.power and (error := node.parents[0]) and error.op is ops.sub and None in error.parents:
+        error = node.parents[0] if node.op is ops.power else None
+        if error and error.op is ops.sub and None in error.parents:  # (prediction − target)²
             targets = error.values[1 + error.parents.index(None)]
             if isinstance(targets, np.ndarray | np.generic):  # one target has no variance, so its own loss must do
                 return float(np.var(np.asarray(targets))) or float(np.mean(node.values[0]))

@@ -47,7 +47,8 @@ class Optimizer:
         given = param_group["params"]
         if isinstance(given, set):
             raise TypeError("A set has no fixed order, so its saved state could not be restored. Pass a list.")
-        params = [p[1] if isinstance(p, tuple) else p for p in ([given] if isinstance(given, Tensor) else given)]
+        given = [given] if isinstance(given, Tensor) else given
+        params = [p[1] if isinstance(p, tuple) else p for p in given]  # named_parameters() gives pairs
         for p in params:
             if not isinstance(p, Tensor):
                 raise TypeError(f"An optimizer updates tensors, not a {type(p).__name__}. Pass model.parameters().")

@@ -64,9 +64,10 @@ def stack(tensors: Iterable[Tensor], dim: int = 0) -> Tensor:
 def _parts(tensors: Iterable[Tensor]) -> list[Tensor]:
     if isinstance(tensors, Tensor):
         raise TypeError("Pass the tensors to join as one list, as in cat([a, b]).")
-    if parts := [part if isinstance(part, Tensor) else as_tensor(part) for part in tensors]:
-        return parts
-    raise ShapeError("There is nothing to join: the list of tensors is empty.")
+    parts = [part if isinstance(part, Tensor) else as_tensor(part) for part in tensors]
+    if not parts:
+        raise ShapeError("There is nothing to join: the list of tensors is empty.")
+    return parts
 
 
 def meshgrid(*tensors: Any, indexing: str = "ij") -> tuple[Tensor, ...]:
@@ -76,7 +77,8 @@ def meshgrid(*tensors: Any, indexing: str = "ij") -> tuple[Tensor, ...]:
         raise ValueError(f"indexing must be 'ij' or 'xy', not {indexing!r}.")
     shape = [axis.numel() for axis in axes]
     grids = [x.reshape([-1 if d == i else 1 for d in range(len(axes))]).expand(shape) for i, x in enumerate(axes)]
-    return tuple(grid.transpose(0, 1) if indexing == "xy" and len(axes) > 1 else grid for grid in grids)
+    is_swapped = indexing == "xy" and len(axes) > 1
+    return tuple(grid.transpose(0, 1) if is_swapped else grid for grid in grids)
 
 
 concat = concatenate = cat

@@ -20,7 +20,9 @@ class Call:
 
 def as_call(drawn: Any) -> Call:
     """A strategy may give a Call, a tuple of arguments, or a single one."""
-    return drawn if isinstance(drawn, Call) else Call(*drawn if type(drawn) is tuple else [drawn])
+    if isinstance(drawn, Call):
+        return drawn
+    return Call(*drawn) if type(drawn) is tuple else Call(drawn)
 
 
 def source(value: Any) -> str:

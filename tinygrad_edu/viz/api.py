@@ -136,10 +136,12 @@ def _tracked(outputs: list[Any], verb: str) -> list[Any]:
 
 
 def _suffix(path: Any) -> str:
-    suffix = "" if path is None else Path(path).suffix.lower() if isinstance(path, str | os.PathLike) else None
-    if suffix is None:
+    if path is None:
+        return ""
+    if not isinstance(path, str | os.PathLike):
         raise TypeError(f"path names a file, so it cannot be a {type(path).__name__}. Pass several tensors as a list.")
-    if path is not None and suffix not in SUFFIXES:
+    suffix = Path(path).suffix.lower()
+    if suffix not in SUFFIXES:
         raise ValueError(f"The suffix of {str(path)!r} picks the format. Use one of {', '.join(SUFFIXES)}.")
     return suffix
 

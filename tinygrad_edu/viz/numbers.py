@@ -33,7 +33,8 @@ def summary(x: Array) -> str:
     parts = []
     if finite.size:
         low, high = (number(end.item(), 2) for end in (finite.min(), finite.max()))
-        parts.append(f"{low} to {high}" if low != high else f"all {low}" if finite.size == x.size else low)
+        just_one = f"all {low}" if finite.size == x.size else low
+        parts.append(just_one if low == high else f"{low} to {high}")
     odd_ones, counts = np.unique(x[~np.isfinite(x)], return_counts=True)
     parts += [f"{n:,} {'is' if n == 1 else 'are'} {number(odd)}" for odd, n in zip(odd_ones, counts, strict=True)]
     return ", ".join(parts) or "empty"

@@ -160,7 +160,9 @@ class Probe:
         straight = [rung.misfit <= 10 * rung.noise for rung in rungs if 1e-10 < rung.step < 1e-6]
         if not np.all([confirmed | zero | is_straight for is_straight in straight]):
             return Finding("kink")
-        return self._right(slope, confirmed) if confirmed.any() else Finding("zero" if zero.all() else "noise")
+        if confirmed.any():
+            return self._right(slope, confirmed)
+        return Finding("zero" if zero.all() else "noise")
 
 
 def _best(rungs: list[Rung]) -> tuple[Array, Array, Array]:

@@ -88,7 +88,8 @@ class Assembly:
         else:
             self.body.append(f"{name} = {self._expression(line)}")
         self._release(dying)
-        if large := [x for x in dying if x.function and x not in self.fixed and x.nbytes > LARGE]:
+        temporaries = [x for x in dying if x.function and x not in self.fixed]
+        if large := [x for x in temporaries if x.nbytes > LARGE]:
             self.body.append(f"del {', '.join(map(self.speller.value, large))}")
 
     def _buffer(self, line: Line, name: str) -> str:

@@ -90,7 +90,8 @@ class Body:
         if line.about in ("relu", "linear"):
             return str(line.about), True
         if is_operator or line.function in SAY_LITTLE:
-            return "mask" if line.dtype == bool else "grad" if line.is_backward else "t", True
+            stem = "grad" if line.is_backward else "t"
+            return ("mask" if line.dtype == bool else stem), True
         function = getattr(line.function, "name", None) or line.function.__name__
         if len(line.operands) == 1 and words[0].isidentifier() and len(words[0]) < 8:
             return f"{function}_{words[0]}", False

@@ -45,7 +45,8 @@ def binary_cross_entropy_with_logits(
     """The same loss for p = sigmoid(input), and exact however large the input is."""
     target = _binary_target(input, target)
     _warn_if_squashed(input, ops.sigmoid)
-    if reduction == "mean" and weight is None and pos_weight is None and input.ndim == target.ndim and input.numel():
+    is_plain_mean = reduction == "mean" and weight is None and pos_weight is None
+    if is_plain_mean and input.ndim == target.ndim and input.numel():
         return ops.mean_bce_with_logits(input, target)
     losses = ops.bce_with_logits(input, target)
     if pos_weight is not None:

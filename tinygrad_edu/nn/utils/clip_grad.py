@@ -34,4 +34,5 @@ def clip_grad_value_(parameters: Tensor | Iterable[Tensor], clip_value: float) -
 def _gradients(parameters: Tensor | Iterable[Tensor], limit: float) -> list[Tensor]:
     if not limit >= 0:
         raise ValueError(f"A clipping limit of {limit} would reverse or spoil the gradients. Pass a positive one.")
-    return [p.grad for p in ([parameters] if isinstance(parameters, Tensor) else parameters) if p.grad is not None]
+    parameters = [parameters] if isinstance(parameters, Tensor) else parameters
+    return [p.grad for p in parameters if p.grad is not None]

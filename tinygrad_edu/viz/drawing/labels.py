@@ -24,7 +24,9 @@ def level(size: float) -> int:
 
 
 def role(part: Part) -> str:
-    return "output" if part.face.output and part.merged != "tag" else part.merged or part.face.kind
+    if part.face.output and part.merged != "tag":
+        return "output"
+    return part.merged or part.face.kind
 
 
 def card(part: Part, blank: str | None) -> str:
@@ -102,7 +104,8 @@ def _numbers(box: Box, key: str, blank: str | None) -> list[str]:
         colour, fill = WHITE if shade >= 5 else "#2d1663", SHADES[shade]
         if not (blank or math.isfinite(box.size)):
             colour, fill = "#7a2600", "#fbdccb"
-        title, grad = "grad*" if box.stored else "grad", "not kept" if box.grad is None else box.grad
+        title = "grad*" if box.stored else "grad"
+        grad = "not kept" if box.grad is None else box.grad
         cells.append(_marked(f"{key}-grad", _panel(title, grad, colour, upright, bool(blank)), fill))
     elif box.reached:
         cells.append(_marked(f"{key}-grad", _panel("grad", "unknown", GREY, upright, False), WHITE))

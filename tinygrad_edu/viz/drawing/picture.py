@@ -61,7 +61,8 @@ def _connect(graph: Picture, arrows: list[Arrow], factors: bool, blank: str | No
     for n, arrow in enumerate(arrows):
         ends, style = [arrow.start.key, arrow.end.key], _stroke(arrow, factors, blank)
         style["id"] = "-".join([*ends, str(n)])
-        style["weight"] = "8" if arrow in spine else "1" if arrow.start.face.op else "2"  # heavy arrows stay short
+        usual_weight = "1" if arrow.start.face.op else "2"
+        style["weight"] = "8" if arrow in spine else usual_weight  # heavy arrows stay short
         if arrow in beside:
             style["minlen"] = "0"
             if beside[arrow]:  # the side is that of the tail, so swap the ends and draw the head on the other
@@ -93,7 +94,8 @@ def _beside(arrows: list[Arrow]) -> dict[Arrow, bool]:
     own: dict[Part, list[Arrow]] = defaultdict(list)
     for arrow in arrows:
         start, end = arrow.start, arrow.end
-        if not start.face.op and uses[start] == 1 and start.frames == end.frames and (end in midway or end.frames):
+        is_own_leaf = not start.face.op and uses[start] == 1 and start.frames == end.frames
+        if is_own_leaf and (end in midway or end.frames):
             own[end].append(arrow)
     return {arrow: arrow is not group[-1] for group in own.values() if len(group) <= 2 for arrow in group}
 

@@ -31,10 +31,10 @@ def page(graph: Picture, parts: list[Part], scenes: list[dict[str, Any]]) -> str
         count = min(math.prod(box.shape), room // (len(boxes) - n))
         room -= count
         value = box.fate if box.lost else _packed(box.value, count)
-        grad = _packed(box.grad, count) if box.grad is not None else "unknown" if box.reached else None
-        tensors.append(
-            {"title": heading(box) if box.op else box.name, "shape": box.shape, "value": value, "grad": grad}
-        )
+        no_grad = "unknown" if box.reached else None
+        grad = no_grad if box.grad is None else _packed(box.grad, count)
+        title = heading(box) if box.op else box.name
+        tensors.append({"title": title, "shape": box.shape, "value": value, "grad": grad})
     panels = {}
     for part, groups in insides.items():
         numbered = {repeat: [place[box] for box in group] for repeat, group in groups.items()}

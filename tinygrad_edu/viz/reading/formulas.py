@@ -61,8 +61,10 @@ def expression(box: Box, prefix: str = "", opened: Container[Box] = ()) -> str:
         return f"{listed(operands[:1])} with [{key(operands[2:])}] = {listed(operands[1:2])}"
     if op is ops.permute and options["dims"] == (*range(rank - 2), rank - 1, rank - 2):
         return f"{word(operands[0], ATOM)}ᵀ"
-    dims = options.get("dims", (options["dim"],) if "dim" in options else ()) if box.shape else ()
-    along = f", dim={dims[0] if len(dims) == 1 else dims}" if type(dims) is tuple and dims else ""
+    dims = (options["dim"],) if "dim" in options else options.get("dims")
+    along = ""
+    if box.shape and type(dims) is tuple and dims:
+        along = f", dim={dims[0] if len(dims) == 1 else dims}"
     return f"{op.name}({listed([item for item in operands if item is not None])}{along})"
 
 

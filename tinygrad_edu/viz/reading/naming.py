@@ -25,7 +25,8 @@ def make_up_names(boxes: list[Box]) -> None:
             text = expression(box)
             if len(text) <= SHORT and text not in taken:
                 box.name = text
-        box.name = box.name or (box.variable if box.variable not in taken else "") or next(fresh[box.kind])
+        free_variable = "" if box.variable in taken else box.variable
+        box.name = box.name or free_variable or next(fresh[box.kind])
         taken.add(box.name)
 
 

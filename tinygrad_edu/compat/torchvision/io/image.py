@@ -20,7 +20,8 @@ def read_image(path: Any, mode: str = ImageReadMode.UNCHANGED) -> Tensor:
     """A picture file as bytes of shape (channels, height, width)."""
     mode = ImageReadMode(mode)  # a name will do too
     with Image.open(path) as file:
-        image = file if mode == ImageReadMode.UNCHANGED else file.convert("L" if mode == ImageReadMode.GRAY else mode)
+        pillows_name = "L" if mode == ImageReadMode.GRAY else "RGB"
+        image = file if mode == ImageReadMode.UNCHANGED else file.convert(pillows_name)
         return tensor(channels_first(image)).contiguous()
 
 
