@@ -393,6 +393,16 @@ class Changed:
 
         return lambda x: train(x) or rate(**optimizer.param_groups[0]), schedule.step
 
+    def a_namespace_that_is_compared():
+        mine, usual = types.SimpleNamespace(depth=1), types.SimpleNamespace(depth=1)
+        return lambda x: x * (2 if mine == usual else 3), lambda: setattr(mine, "depth", 2)
+
+    def a_state_of_the_models_own_beside_an_optimizers():
+        w, _, train = a_model(optim.Adam)
+        model = nn.Identity()
+        model.state = tg.ones(3)
+        return lambda x: train(x * model.state), lambda: round(w.sum().item(), 4)
+
     def a_count_that_is_reset():
         w, optimizer, train = a_model(optim.Adagrad, lr_decay=1)
         return lambda x: optimizer.state[w].update(step=0) or train(x), lambda: round(w.sum().item(), 4)
@@ -537,6 +547,10 @@ class Unfollowable:
         _, optimizer, train = a_model()
         schedule = optim.lr_scheduler.ExponentialLR(optimizer, 0.5)
         return lambda x: train(x) or str(optimizer.state_dict()), schedule.step  # here
+
+    def an_optimizers_count_that_is_read_without_its_name():
+        w, optimizer, train = a_model(optim.Adagrad)
+        return lambda x: train(x) or sum(optimizer.state[w].values()), nothing  # here
 
     def a_schedules_state():
         _, optimizer, train = a_model()

@@ -97,7 +97,7 @@ class Reach:
             for key, item in value.items():
                 yield found.part(item, f"{x}[{self.name_of(key)}]", f"[{key!r}]" if isinstance(key, PLAIN) else "[...]")
                 if not isinstance(key, PLAIN):
-                    yield found.part(key, self.name_of(key))
+                    yield found.part(key, self.name_of(key), ".keys()")
         elif isinstance(value, list | tuple | deque):
             for i, item in enumerate(value):
                 yield found.part(item, f"{x}[{i}]", f"[{i}]")
@@ -179,7 +179,8 @@ class Reach:
             else:
                 is_pythons_own = name.startswith(("__", "_abc_"))
                 is_used = self.scout.may_read(name) and not is_pythons_own
-            if is_used or (isinstance(found.value, Module) and _may_hold_members(item)):
+            is_read_whole = isinstance(found.value, SimpleNamespace)  # == and repr do that, in C, where we cannot watch
+            if is_used or is_read_whole or (isinstance(found.value, Module) and _may_hold_members(item)):
                 yield found.part(item, f"{place}[{name!r}]", f".{name}", self.scout.lines_of.get(name, ""))
 
 

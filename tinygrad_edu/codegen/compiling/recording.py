@@ -160,7 +160,8 @@ class StepTrace(SymbolTrace, Watcher):
     def fetch(self, function: Callable[..., Any], table: dict[str, Any], key: str) -> Any:
         """A program fetches the number afresh, unless the user's code may read or set it too. Then it is guarded."""
         found, scout = self.before.first.get(id(table)), self.before.scout
-        is_in_users_hands = key in scout.strings or (key == "lr" and "param_groups" in scout.lines_of)
+        names_its_table = "param_groups" in scout.lines_of if key == "lr" else self.before.names_an_optimizers_state()
+        is_in_users_hands = key in scout.strings or names_its_table
         if not self.is_following or found is None or is_in_users_hands:
             return function(table, key)
         self.free.add(f"{found.variable}[{self.before.name_of(key)}]")

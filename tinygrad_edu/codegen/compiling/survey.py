@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ...optim import Optimizer
 from ...tensor import Tensor
 from ...tensor.dtypes import get_default_dtype
 from ...tensor.modes import mode
@@ -88,6 +89,12 @@ class Survey:
     def layout_test(self, variable: str, array: Any) -> str:
         expected = {"shape": array.shape, "strides": array.strides, "dtype": self.name_of(array.dtype)}
         return " and ".join(f"{variable}.{name} == {value}" for name, value in expected.items())
+
+    def names_an_optimizers_state(self) -> bool:
+        """Does the user's code mention `state`, with nothing else of that name in reach, such as an RNN's?"""
+        of_optimizers = {id(found.value.state) for found in self.findings if isinstance(found.value, Optimizer)}
+        so_named = {id(found.value) for found in self.findings if found.label.rpartition(".")[2] == "state"}
+        return "state" in self.scout.lines_of and so_named <= of_optimizers
 
     def first_change(self, earlier: list[tuple[str, str]], free: set[str]) -> Finding | None:
         """Where this parts from the tests of an earlier survey. The places that are `free` may hold any number."""
