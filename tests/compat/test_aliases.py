@@ -102,7 +102,7 @@ def test_several_processes_and_bfloat16_can_be_named_but_not_used(aliased):
         with pytest.raises(RuntimeError, match="one process"):
             use()
     for use in (tg.ones(1).to, tg.ones(1).type, tg.nn.Linear(1, 1).to, lambda dtype: tg.ones(1, dtype=dtype)):
-        with pytest.raises(TypeError, match="no bfloat16"):
+        with pytest.raises(TypeError, match="cannot hold bfloat16. Convert to one of: float16, float32"):
             use(torch.bfloat16)
 
 

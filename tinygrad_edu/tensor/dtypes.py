@@ -37,10 +37,11 @@ _default = float32
 
 def lookup(kind: Any) -> dtype:
     """Our dtype for anything that names one: `tg.float32`, `np.float32`, `float`."""
-    found = DTYPES.get(np.dtype(kind))
-    if found is None:
-        raise TypeError(f"Tensors cannot hold {np.dtype(kind)}. Convert to one of: {', '.join(_NAMES)}.")
-    return found
+    try:
+        kind = np.dtype(kind)
+        return DTYPES[kind]
+    except (TypeError, KeyError):  # NumPy does not know it, or we do not
+        raise TypeError(f"Tensors cannot hold {kind}. Convert to one of: {', '.join(_NAMES)}.") from None
 
 
 def get_default_dtype() -> dtype:

@@ -27,9 +27,8 @@ class GradScaler:
 class _BFloat16:
     """A dtype that may be named, as in a table of choices, but not used."""
 
-    @property
-    def dtype(self) -> Any:
-        raise TypeError("NumPy has no bfloat16, so tensors cannot hold it. Use float32.")
+    def __repr__(self) -> str:
+        return "bfloat16"
 
 
 bfloat16 = _BFloat16()
