@@ -7,6 +7,7 @@ import dataclasses
 import functools
 import gc
 import itertools
+import linecache
 import random
 import sys
 import threading
@@ -719,6 +720,23 @@ def test_threads_and_a_debugger_are_not_disturbed():
     threads = [threading.Thread(target=work, args=(n,)) for n in (2, 3, 4)]
     [thread.start() for thread in threads], [thread.join() for thread in threads]
     assert wrong == []
+
+
+def test_a_dead_programs_lines_go_when_another_is_built_and_not_under_a_debuggers_feet():
+    def built():
+        step = tg.compile(lambda x: x + 1)
+        for _ in range(4):
+            step(tg.ones(3))
+        return step
+
+    step = built()
+    listed = set(linecache.cache)
+    del step
+    gc.collect()
+    assert set(linecache.cache) == listed
+    for _ in range(5):
+        built()
+    assert sum(name.startswith("<compiled") for name in linecache.cache) <= sum("<compiled" in name for name in listed)
 
 
 def test_programs_are_few_and_their_buffers_go_with_the_function():

@@ -22,6 +22,8 @@ from .tuning import PASSES
 MISS = object()  # what a replay returns, having changed nothing, if this program is not for this call
 HELPERS = {f.__name__: f for f in [get_default_dtype, write_log.note, rebind, set_grad, state_of, wrap]}
 
+_listed: dict[str, Any] = {}  # for each file that we have put in linecache, a weak reference to its program
+
 
 class Program:
     """To replay it, call `program.replay(program.run, args, kwargs)`."""
@@ -48,9 +50,7 @@ class Program:
         replay = "def replay(program, args, kwargs):\n" + "".join(f"    {row}\n" for row in rows)
 
         self.source, filename = assembly.source, f"<compiled {name} at {id(self):#x}>"
-        # Tracebacks look for a file's lines in this cache.
-        linecache.cache[filename] = len(self.source), None, self.source.splitlines(True), filename
-        weakref.finalize(self, linecache.cache.pop, filename, None)
+        _show_in_tracebacks(self, filename)
         namespace = {**assembly.functions, **after.constants, **HELPERS, "np": np, "mode": mode, "miss": MISS}
         with np.errstate(all="ignore"):
             exec(compile(self.source, filename, "exec"), namespace)
@@ -59,3 +59,16 @@ class Program:
         self.replay = namespace.pop("replay")
         # Sigmoid and softmax overflow on purpose, on the way to a right answer.
         self.run = np.errstate(over="ignore", divide="ignore")(namespace.pop("program"))
+
+
+def _show_in_tracebacks(program: Program, filename: str) -> None:
+    """Put its lines where tracebacks look for them, and take out those of programs that are gone.
+
+    A finalizer must not do that: it can run at any moment, even while a debugger loops over this cache.
+    """
+    for old, reference in list(_listed.items()):
+        if reference() is None:
+            _listed.pop(old, None)
+            linecache.cache.pop(old, None)
+    _listed[filename] = weakref.ref(program)
+    linecache.cache[filename] = len(program.source), None, program.source.splitlines(True), filename
