@@ -58,6 +58,14 @@ class Rung(NamedTuple):
     reach: Array  # how far those values moved
     misfit: Array  # how far they lie from the polynomial
 
+    @property
+    def is_smooth(self) -> Array:
+        return self.misfit < SMOOTH * self.reach
+
+    def bears_out(self, slope: Array, error: Array) -> Array:
+        """Do this measurement and that one agree, within their errors?"""
+        return abs(self.slope - slope) <= self.error + error
+
 
 @dataclass
 class Probe:
@@ -131,9 +139,7 @@ class Probe:
 
         Float32 inside an op stands still over a short step, which then measures the slope of everything else.
         """
-        is_smooth = rung.misfit < SMOOTH * rung.reach
-        disputes = abs(rung.slope - slope) > rung.error + error
-        return is_smooth & disputes & self._agrees(rung.slope, rung.error)
+        return rung.is_smooth & ~rung.bears_out(slope, error) & self._agrees(rung.slope, rung.error)
 
     def study(self) -> Finding:
         """Go down the ladder until every slope is confirmed, or one is plainly wrong."""
@@ -174,10 +180,10 @@ def _best(rungs: list[Rung]) -> tuple[Array, Array, Array]:
     And if one step traces a smooth curve, another that moves nothing was lost, as in (x + 1e7) − 1e7.
     """
     grain = np.max([np.where(rung.misfit < np.minimum(HIDDEN, rung.reach / 100), rung.misfit, 0) for rung in rungs], 0)
-    is_curve = np.any([rung.misfit < SMOOTH * rung.reach for rung in rungs], 0)
+    is_curve = np.any([rung.is_smooth for rung in rungs], 0)
     slope, error, noise = rungs[0].slope, np.full(len(grain), np.inf), rungs[0].noise
     for rung in sorted(rungs, key=lambda rung: rung.step):
         too_short = (rung.reach < 4 * grain) | (is_curve & (rung.reach == 0))
-        better = ~too_short & (rung.error < error) & (abs(rung.slope - slope) <= rung.error + error)
+        better = ~too_short & (rung.error < error) & rung.bears_out(slope, error)
         slope, error, noise = np.where(better, (rung.slope, rung.error, rung.noise), (slope, error, noise))
     return slope, error, noise
