@@ -173,13 +173,13 @@ class Reach:
         yield from self._attributes(table, place, found)
 
     def _attributes(self, table: Mapping[str, Any], place: str, found: Finding) -> Iterator[Finding]:
+        is_read_whole = isinstance(found.value, SimpleNamespace)  # == and repr do that, in C, where we cannot watch
         for name, item in list(table.items()):
             if type(item) is FunctionType:  # Python may call it without naming it, as it does __call__
                 is_used = self.scout.may_read(name) or item.__code__.co_name in self.scout.names
             else:
                 is_pythons_own = name.startswith(("__", "_abc_"))
                 is_used = self.scout.may_read(name) and not is_pythons_own
-            is_read_whole = isinstance(found.value, SimpleNamespace)  # == and repr do that, in C, where we cannot watch
             if is_used or is_read_whole or (isinstance(found.value, Module) and _may_hold_members(item)):
                 yield found.part(item, f"{place}[{name!r}]", f".{name}", self.scout.lines_of.get(name, ""))
 

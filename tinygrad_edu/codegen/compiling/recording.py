@@ -160,7 +160,10 @@ class StepTrace(SymbolTrace, Watcher):
     def fetch(self, function: Callable[..., Any], table: dict[str, Any], key: str) -> Any:
         """A program fetches the number afresh, unless the user's code may read or set it too. Then it is guarded."""
         found, scout = self.before.first.get(id(table)), self.before.scout
-        names_its_table = "param_groups" in scout.lines_of if key == "lr" else self.before.names_an_optimizers_state()
+        if key == "lr":
+            names_its_table = "param_groups" in scout.lines_of
+        else:  # a count of steps
+            names_its_table = "state" in scout.lines_of and self.before.only_optimizers_have_a_state
         is_in_users_hands = key in scout.strings or names_its_table
         if not self.is_following or found is None or is_in_users_hands:
             return function(table, key)

@@ -5,6 +5,7 @@ tests still holds, and only if the step itself leaves them all as they were.
 """
 
 from collections import deque
+from functools import cached_property
 from inspect import isfunction
 from typing import Any
 
@@ -90,11 +91,12 @@ class Survey:
         expected = {"shape": array.shape, "strides": array.strides, "dtype": self.name_of(array.dtype)}
         return " and ".join(f"{variable}.{name} == {value}" for name, value in expected.items())
 
-    def names_an_optimizers_state(self) -> bool:
-        """Does the user's code mention `state`, with nothing else of that name in reach, such as an RNN's?"""
+    @cached_property
+    def only_optimizers_have_a_state(self) -> bool:
+        """Is nothing else that is called `state` in reach, such as an RNN's?"""
         of_optimizers = {id(found.value.state) for found in self.findings if isinstance(found.value, Optimizer)}
         so_named = {id(found.value) for found in self.findings if found.label.rpartition(".")[2] == "state"}
-        return "state" in self.scout.lines_of and so_named <= of_optimizers
+        return so_named <= of_optimizers
 
     def first_change(self, earlier: list[tuple[str, str]], free: set[str]) -> Finding | None:
         """Where this parts from the tests of an earlier survey. The places that are `free` may hold any number."""
